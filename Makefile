@@ -1,0 +1,38 @@
+# no_animations steadies the caret, whose blinking would take CPU from the model.
+TAGS := no_animations
+STARTER := SmolLM2-135M-Instruct
+
+.PHONY: build run test lint bench clean
+
+build:
+	@scripts/packages.sh build
+	@scripts/kernels.sh
+	@test -e bin/tokgauge || echo "Compiling TokGauge; the first time takes several minutes."
+	go build -tags $(TAGS) -o bin/tokgauge .
+
+run: build
+	@if [ "$$(uname -s)" != Linux ] || [ -n "$$DISPLAY" ]; then bin/tokgauge; else \
+		echo "There is no display, so here is one reply from the starter model in the terminal."; \
+		bin/tokgauge pull >/dev/null && \
+		bin/tokgauge chat $(STARTER) "Why is the sky blue? Answer briefly." --max-tokens 200 --no-save; fi
+
+# The tests build the program, which Go's test cache does not see: hence -count.
+test: build
+	@scripts/packages.sh test
+	@scripts/tool.sh ollama
+	go test -tags $(TAGS) -count=1 -timeout 20m ./...
+
+lint:
+	@scripts/packages.sh build
+	@test -z "$$(gofmt -l .)" || { echo "Not gofmt-formatted:"; gofmt -l .; exit 1; }
+	go vet -tags $(TAGS) ./...
+	@scripts/tool.sh golangci-lint
+	build/tools/golangci-lint/bin/golangci-lint run --build-tags $(TAGS) ./...
+
+bench: build
+	@scripts/packages.sh test
+	@scripts/tool.sh ollama
+	go test -tags $(TAGS) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./internal/e2e
+
+clean:
+	rm -rf bin build

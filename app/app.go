@@ -1,0 +1,117 @@
+// Package app puts TokGauge's use cases together, for the window and the
+// command line alike. Nothing in it or below it knows of Fyne.
+package app
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"tokgauge/app/chat"
+	"tokgauge/app/library"
+	"tokgauge/app/store"
+	"tokgauge/hw"
+	"tokgauge/inference"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/units"
+)
+
+// App is one running TokGauge.
+type App struct {
+	// Home is the data folder.
+	Home    string
+	Store   *store.Store
+	Library *library.Library
+	Chat    *chat.Service
+	Monitor *hw.Monitor
+
+	bundled worker.Host
+
+	measuring sync.Mutex
+	machine   *hw.Machine // nil until its bandwidth is settled
+}
+
+// Open starts the app on the user's data folder.
+func Open() (*App, error) {
+	home, err := dataFolder()
+	if err == nil {
+		err = os.MkdirAll(home, 0o700)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the data folder cannot be made (%w); set TOKGAUGE_HOME to a writable folder", err)
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(filepath.Join(home, "tokgauge.db"))
+	if err != nil {
+		return nil, err
+	}
+	a := &App{Home: home, Store: db, Monitor: hw.Open()}
+	a.bundled = worker.Host{Executable: executable, Threads: a.Monitor.Machine().ComputeThreads(), FreeMemory: hw.FreeMemory}
+	a.Library = library.New(filepath.Join(home, "models"), db, a.bundled)
+	a.Chat = chat.NewService(chat.Surroundings{Store: db, Open: a.Library.Open, Monitor: a.Monitor, Machine: a.Machine})
+	return a, nil
+}
+
+func dataFolder() (string, error) {
+	if home := os.Getenv("TOKGAUGE_HOME"); home != "" {
+		return library.ExpandPath(home), nil
+	}
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		base, err := os.UserConfigDir()
+		return filepath.Join(base, "TokGauge"), err
+	}
+	if base := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(base) {
+		return filepath.Join(base, "tokgauge"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "share", "tokgauge"), err
+}
+
+// Machine describes this machine. It measures the RAM, which takes a second,
+// unless an undisturbed measurement of the same hardware is stored.
+func (a *App) Machine() hw.Machine { return a.describe(false) }
+
+// Remeasure is Machine with the stored measurement thrown away.
+func (a *App) Remeasure() hw.Machine { return a.describe(true) }
+
+func (a *App) describe(afresh bool) hw.Machine {
+	a.measuring.Lock()
+	defer a.measuring.Unlock()
+	if a.machine != nil && !afresh {
+		return *a.machine
+	}
+	machine := a.Monitor.Machine()
+	hardware := fmt.Sprintf("%s, %d threads, %d GiB", machine.CPU, runtime.GOMAXPROCS(0), (machine.MemoryBytes+units.GiB/2)/units.GiB)
+	known := store.RAMBandwidth.Get(a.Store)
+	if afresh || known.Hardware != hardware {
+		known = store.MeasuredBandwidth{Hardware: hardware}
+	}
+	if known.BytesPerSecond == 0 || known.Disturbed {
+		if measured := hw.MeasureBandwidth(); measured != nil {
+			known.BytesPerSecond, known.Disturbed = max(known.BytesPerSecond, measured.BytesPerSecond), measured.Disturbed
+			_ = store.RAMBandwidth.Set(a.Store, known) // at worst it is measured again
+		}
+	}
+	if known.BytesPerSecond > 0 {
+		machine.MemoryBandwidth, machine.BandwidthDisturbed = &known.BytesPerSecond, known.Disturbed
+	}
+	a.machine = &machine
+	return machine
+}
+
+// Kernels reports which CPU kernels the bundled engine finds.
+func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) { return a.bundled.Kernels(ctx) }
+
+// Close saves any running reply and releases everything. A worker ends with
+// this process; a model on Ollama stays loaded for as long as Ollama likes.
+func (a *App) Close() error {
+	a.Chat.Stop()
+	a.Monitor.Close()
+	return a.Store.Close()
+}

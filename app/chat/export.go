@@ -1,0 +1,36 @@
+package chat
+
+import (
+	"fmt"
+	"strings"
+
+	"tokgauge/app/store"
+)
+
+// Markdown writes a chat's thread as a document, with each reply's figures.
+// Replies are Markdown already; everything else is kept from acting as markup.
+func Markdown(chat store.Chat, thread []store.Message) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "# %s\n", literal(chat.Title))
+	if chat.Options.System != "" {
+		fmt.Fprintf(&out, "\n## System prompt\n\n%s\n", literal(chat.Options.System))
+	}
+	for _, message := range thread {
+		run := message.Run
+		if run == nil {
+			fmt.Fprintf(&out, "\n## You\n\n%s\n", inert(message.Text))
+			continue
+		}
+		fmt.Fprintf(&out, "\n## %s\n", literal(run.Model))
+		if message.Reasoning != "" {
+			fmt.Fprintf(&out, "\n> **%s**\n>\n> %s\n", run.ReasoningSummary(), strings.ReplaceAll(inert(message.Reasoning), "\n", "\n> "))
+		}
+		if message.Text != "" {
+			fmt.Fprintf(&out, "\n%s\n", inert(message.Text))
+		}
+		if summary := run.Summary(); summary != "" {
+			fmt.Fprintf(&out, "\n*%s*\n", summary)
+		}
+	}
+	return out.String()
+}

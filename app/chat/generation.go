@@ -1,0 +1,166 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"tokgauge/app/job"
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/inference"
+)
+
+const (
+	// watchInterval paces machine samples and saves. Both take time from the
+	// model's threads, and a kill loses at most this much of a reply.
+	watchInterval = 500 * time.Millisecond
+	// maxReplyRoom caps the tokens that dropping old turns frees for a reply.
+	maxReplyRoom = 1024
+)
+
+// generation is the work of one reply.
+type generation struct {
+	service  *Service
+	backend  inference.Backend
+	previous inference.Backend // to unload first; may be nil
+	meter    *readout.Meter
+	options  store.Options
+	thread   []store.Message
+
+	report     func(job.Progress)
+	firstToken chan struct{}
+	once       sync.Once
+}
+
+func (g *generation) run(ctx context.Context, report func(job.Progress)) error {
+	g.service.engineBusy.Lock()
+	defer g.service.engineBusy.Unlock()
+	g.report, g.firstToken = report, make(chan struct{})
+
+	var timing inference.Timing
+	loaded, err := g.load(ctx)
+	if err == nil {
+		stopWatching := g.watch(!loaded.Remote)
+		timing, err = g.generate(ctx, loaded.ContextTokens)
+		stopWatching()
+	}
+	switch {
+	case err == nil:
+		g.meter.Finish(timing)
+	case ctx.Err() != nil:
+		g.meter.Abort(nil)
+		err = nil
+	default:
+		g.meter.Abort(err)
+	}
+	return cmp.Or(err, g.save())
+}
+
+func (g *generation) save() error {
+	return g.service.Store.UpdateReply(g.thread[len(g.thread)-1].ID, g.meter.Read())
+}
+
+func (g *generation) load(ctx context.Context) (inference.Loaded, error) {
+	if g.previous != nil {
+		_ = g.previous.Unload() // a server that has gone holds no memory
+	}
+	g.report(job.Progress{Stage: stageMeasuring})
+	machine := g.service.Machine()
+
+	const steps = 100
+	g.report(job.Progress{Stage: stageLoading})
+	loaded, err := g.backend.Load(ctx, g.options.Load, func(share float64) {
+		g.report(job.Progress{Stage: stageLoading, Done: int64(share * steps), Total: steps})
+	})
+	g.service.setLoaded(err == nil)
+	if err != nil {
+		return loaded, err
+	}
+	var memories []readout.Memory
+	if p := loaded.Placement; p != nil && !loaded.Remote {
+		var held map[string]int64
+		if p.GPUShare > 0 {
+			held = g.service.Monitor.GPUMemoryOf(p.Process)
+		}
+		memories = readout.Locate(*p, machine.MemoryBandwidth, g.service.Monitor.Sample().GPUs, held)
+	}
+	g.meter.Loaded(loaded, memories)
+	return loaded, nil
+}
+
+// generate drops the oldest turns until the prompt leaves room for a reply.
+func (g *generation) generate(ctx context.Context, contextTokens int) (inference.Timing, error) {
+	g.report(job.Progress{Stage: stageReading})
+	turns := turnsOf(g.thread[:len(g.thread)-1])
+	dropped := min(droppedBefore(g.thread, g.meter.Read().Run), len(turns)-1)
+	for {
+		request := inference.Request{Messages: messagesOf(g.options.System, turns[dropped:]), Sampling: g.options.Sampling}
+		canDrop := dropped < len(turns)-1
+		if canDrop {
+			request.ReplyRoom = min(contextTokens/4, cmp.Or(g.options.Sampling.MaxTokens, maxReplyRoom), maxReplyRoom)
+		}
+		g.meter.Dropped(dropped)
+		timing, err := g.backend.Generate(ctx, request, g)
+		if _, overflow := errors.AsType[*inference.OverflowError](err); !overflow {
+			return timing, err
+		}
+		if !canDrop {
+			g.meter.Dropped(0) // the question alone is too long, so later turns start afresh
+			return timing, err
+		}
+		dropped += turnsToDrop(turns[dropped:])
+	}
+}
+
+// Prompt implements inference.Observer.
+func (g *generation) Prompt(state inference.Prompt) {
+	g.meter.Prompt(state)
+	g.report(job.Progress{Stage: stageReading, Done: int64(state.Read - state.Cached), Total: int64(state.Tokens - state.Cached)})
+}
+
+// Token implements inference.Observer.
+func (g *generation) Token(token inference.Token) {
+	g.meter.Token(token)
+	g.once.Do(func() {
+		g.report(job.Progress{Stage: StageWriting})
+		close(g.firstToken)
+	})
+}
+
+// watch saves the reply, and samples the machine if the model runs on it, from
+// the first token until stop is called.
+func (g *generation) watch(local bool) (stop func()) {
+	ended := make(chan struct{})
+	sample := func() {
+		if local {
+			g.meter.Sample(g.service.Monitor.Sample())
+		}
+	}
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		defer sample()
+		select {
+		case <-g.firstToken:
+		case <-ended:
+			return
+		}
+		ticker := time.NewTicker(watchInterval)
+		defer ticker.Stop()
+		for {
+			sample()
+			_ = g.save() // the final save reports a lasting fault
+			select {
+			case <-ticker.C:
+			case <-ended:
+				return
+			}
+		}
+	})
+	return func() {
+		close(ended)
+		watcher.Wait()
+	}
+}

@@ -1,0 +1,145 @@
+// Package chat runs conversations: it saves each turn, keeps the model loaded
+// between them, and measures every reply.
+package chat
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/hw"
+	"tokgauge/inference"
+)
+
+// Surroundings are what a Service works with.
+type Surroundings struct {
+	Store *store.Store
+	// Open returns the back end for a chat's model, and the model's name.
+	Open    func(model string) (backend inference.Backend, name string)
+	Monitor *hw.Monitor
+	// Machine may take a second the first time, to measure the RAM.
+	Machine func() hw.Machine
+}
+
+// Service answers one question at a time, with one model in memory.
+type Service struct {
+	Surroundings
+
+	mu      sync.Mutex
+	model   string
+	name    string
+	backend inference.Backend
+	loaded  bool
+	reply   *Reply // the latest
+
+	// engineBusy is held while any back end loads, replies or unloads, so that
+	// one model has left memory before the next comes in.
+	engineBusy sync.Mutex
+}
+
+// NewService returns a service with no model loaded.
+func NewService(surroundings Surroundings) *Service { return &Service{Surroundings: surroundings} }
+
+// Send saves a question below the message parentID, 0 at the start of a chat,
+// and starts the reply. Sending below an earlier message is an edit.
+func (s *Service) Send(chat store.Chat, parentID int64, question string) (*Reply, error) {
+	question = strings.ToValidUTF8(strings.ReplaceAll(question, "\r\n", "\n"), "\uFFFD")
+	if strings.TrimSpace(question) == "" {
+		return nil, errors.New("the message is empty; write something to send")
+	}
+	if chat.Title == "" {
+		chat.Title = titleOf(question)
+	}
+	return s.start(chat, parentID, store.Message{Role: inference.User, Text: question})
+}
+
+// Retry starts another reply to a saved question.
+func (s *Service) Retry(chat store.Chat, questionID int64) (*Reply, error) {
+	return s.start(chat, questionID)
+}
+
+func (s *Service) start(chat store.Chat, parentID int64, messages ...store.Message) (*Reply, error) {
+	if err := Validate(chat.Options); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reply != nil && !s.reply.Ended() {
+		return nil, errors.New("another reply is still being written; stop it or wait for it")
+	}
+	backend, name := s.backend, s.name
+	if chat.Model != s.model || backend == nil {
+		backend, name = s.Open(chat.Model)
+	}
+	meter := readout.NewMeter(name)
+	chat, err := s.Store.Append(chat, parentID, append(messages, store.Message{Role: inference.Assistant, Run: new(meter.Read().Run)})...)
+	if err != nil {
+		return nil, err
+	}
+	thread, err := s.Store.Thread(chat.ID)
+	if err != nil {
+		return nil, err
+	}
+	work := &generation{service: s, backend: backend, meter: meter, options: chat.Options, thread: thread}
+	if backend != s.backend && s.loaded {
+		work.previous, s.loaded = s.backend, false
+	}
+	s.model, s.name, s.backend = chat.Model, name, backend
+	s.reply = &Reply{Chat: chat, Thread: thread, meter: meter}
+	s.reply.begin(work)
+	return s.reply, nil
+}
+
+// LoadedModel returns the model that was last loaded and not unloaded, or "".
+func (s *Service) LoadedModel() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.loaded {
+		return ""
+	}
+	return s.model
+}
+
+func (s *Service) setLoaded(loaded bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loaded = loaded
+}
+
+// Stop ends the running reply, if any, and waits until it is saved.
+func (s *Service) Stop() {
+	s.mu.Lock()
+	reply := s.reply
+	s.mu.Unlock()
+	if reply != nil {
+		reply.Cancel()
+		<-reply.Done()
+	}
+}
+
+// Unload stops any reply and frees the model's memory.
+func (s *Service) Unload() error {
+	s.Stop()
+	s.engineBusy.Lock()
+	defer s.engineBusy.Unlock()
+	s.mu.Lock()
+	backend, loaded := s.backend, s.loaded
+	s.loaded = false
+	s.mu.Unlock()
+	if !loaded {
+		return nil
+	}
+	return backend.Unload()
+}
+
+func titleOf(question string) string {
+	const limit = 60
+	line, _, _ := strings.Cut(strings.TrimSpace(question), "\n")
+	title := []rune(strings.Join(strings.Fields(line), " "))
+	if len(title) > limit {
+		return strings.TrimSpace(string(title[:limit])) + "…"
+	}
+	return string(title)
+}

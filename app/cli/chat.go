@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tokgauge/app/chat"
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+)
+
+// conversation is the state of the chat command.
+type conversation struct {
+	*session
+	service *chat.Service
+	chat    store.Chat
+	lastID  int64 // of the latest reply
+
+	interactive, noSave, explain bool
+}
+
+func (s *session) chatCommand() *cobra.Command {
+	c := &conversation{session: s}
+	command := &cobra.Command{
+		Use:   "chat MODEL [PROMPT]",
+		Short: "Stream a reply and show its speed",
+		Long: "Stream a reply on standard output and its figures on standard error.\n" +
+			"MODEL is a GGUF path, a name from \"tokgauge models\", or ollama:NAME.\n" +
+			"Without PROMPT it is read from standard input, or asked for in a terminal.",
+		Example: "  tokgauge chat SmolLM2-135M-Instruct \"Why is the sky blue?\"\n  tokgauge chat ollama:llama3.2 --json < question.txt",
+		Args:    arguments(1, 2),
+	}
+	flags, options := command.Flags(), &c.chat.Options
+	flags.StringVar(&options.System, "system", "", "system prompt")
+	flags.IntVar(&options.Sampling.MaxTokens, "max-tokens", 0, "longest reply (default: until the context is full)")
+	flags.IntVar(&options.Load.ContextTokens, "ctx", 0, "context size in tokens (default: 4096, or Ollama's own)")
+	flags.IntVar(&options.Load.Threads, "threads", 0, "compute threads (default: one for each physical core)")
+	temperature := flags.Float64("temperature", 0, "randomness; 0 always takes the likeliest token (default: the engine's)")
+	topP := flags.Float64("top-p", 0, "choose among the likeliest tokens up to this total probability")
+	minP := flags.Float64("min-p", 0, "leave out tokens below this share of the likeliest one's probability")
+	penalty := flags.Float64("repeat-penalty", 0, "make recent tokens less likely; 1 turns that off")
+	topK := flags.Int("top-k", 0, "choose among this many tokens; 0 is all")
+	seed := flags.Int("seed", 0, "random seed (default: a new one each time)")
+	flags.BoolVarP(&c.interactive, "interactive", "i", false, "take each line of standard input as a turn, even from a pipe")
+	flags.BoolVar(&c.noSave, "no-save", false, "keep this chat out of the saved chats")
+	flags.BoolVar(&c.explain, "explain", false, "say what each figure means")
+	command.RunE = s.withApp(func(args []string) error {
+		sampling := &options.Sampling
+		sampling.Temperature, sampling.RepeatPenalty = ifGiven(flags, "temperature", temperature), ifGiven(flags, "repeat-penalty", penalty)
+		sampling.TopP, sampling.MinP = ifGiven(flags, "top-p", topP), ifGiven(flags, "min-p", minP)
+		sampling.TopK, sampling.Seed = ifGiven(flags, "top-k", topK), ifGiven(flags, "seed", seed)
+		return c.run(args[0], args[1:])
+	})
+	return command
+}
+
+func ifGiven[T int | float64](flags *pflag.FlagSet, name string, value *T) *T {
+	if flags.Changed(name) {
+		return value
+	}
+	return nil
+}
+
+func (c *conversation) run(modelName string, prompt []string) error {
+	model, err := c.app.Library.Resolve(modelName)
+	if err != nil {
+		return err
+	}
+	if err := chat.Validate(c.chat.Options); err != nil {
+		return err
+	}
+	c.chat.Model, c.service = model.Ref, c.app.Chat
+	if c.noSave {
+		surroundings := c.app.Chat.Surroundings
+		if surroundings.Store, err = store.OpenTemporary(); err != nil {
+			return err
+		}
+		defer surroundings.Store.Close()
+		c.service = chat.NewService(surroundings)
+	}
+	if c.interactive || len(prompt) == 0 && isTerminal(c.Stdin) {
+		return c.converse(prompt)
+	}
+	if len(prompt) == 1 && prompt[0] != "-" {
+		return c.ask(prompt[0])
+	}
+	question, err := c.await(func() (string, error) { return readPrompt(c.Stdin) })
+	if err != nil {
+		return err
+	}
+	return c.ask(question)
+}
+
+// await waits for input, or for Ctrl+C.
+func (c *conversation) await(read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-c.Interrupts:
+		return "", context.Canceled
+	}
+}
+
+// converse takes turns until the input ends. A failed or stopped reply does
+// not end it.
+func (c *conversation) converse(opening []string) error {
+	if c.json {
+		return errors.New("--json prints one value, so it needs a PROMPT or piped input instead of a conversation")
+	}
+	c.interactive = true
+	c.notef("Ctrl+C stops a reply; Ctrl+D or /bye ends the chat.")
+	var failure error
+	if len(opening) > 0 {
+		failure = c.ask(opening[0])
+	}
+	for lines := bufio.NewReader(c.Stdin); ; {
+		if failure != nil && !errors.Is(failure, context.Canceled) {
+			c.notef("tokgauge: %v", failure)
+		}
+		write(c.Stderr, "\n> ")
+		line, err := c.await(func() (string, error) { return lines.ReadString('\n') })
+		line, failure = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF")), nil
+		if line == "/bye" || line == "" && err != nil {
+			c.notef("")
+			return nil
+		}
+		if line != "" {
+			failure = c.ask(line)
+		}
+	}
+}
+
+func (c *conversation) ask(question string) error {
+	reply, err := c.service.Send(c.chat, c.lastID, question)
+	if err != nil {
+		return err
+	}
+	c.chat, c.lastID = reply.Chat, reply.MessageID()
+	view := &replyView{session: c.session, reply: reply, progress: progressLine{out: c.Stderr}}
+	err = c.follow(reply.Job, view.show)
+	view.finish()
+
+	reading := reply.Read()
+	switch {
+	case reading.Run.Status == readout.Failed:
+	case c.json:
+		err = errors.Join(err, printJSON(c.Stdout, newChatJSON(reading)))
+	default:
+		c.printReadout(reading.Run)
+	}
+	if reading.Run.Status == readout.Stopped && err == nil {
+		return context.Canceled
+	}
+	return err
+}
+
+func (c *conversation) printReadout(run readout.Run) {
+	if c.interactive && !c.explain {
+		c.notef("\n[%s]", run.Summary())
+	} else if run.FirstToken != nil {
+		c.notef("\n%s · %s", run.Model, run.EngineSummary())
+		rows := figureRows(run.Figures(), c.explain)
+		if run.Status != readout.Complete {
+			rows = append(rows, []string{"Ended", run.Status.Label()})
+		}
+		printTable(c.Stderr, rows)
+	}
+	for _, warning := range run.Warnings {
+		c.notef("Warning: %s", warning)
+	}
+}

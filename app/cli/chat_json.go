@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"time"
+
+	"tokgauge/app/readout"
+	"tokgauge/hw"
+	"tokgauge/internal/units"
+)
+
+// chatJSON is the output of "chat --json". Scripts rely on its field names.
+type chatJSON struct {
+	Text      string         `json:"text"`
+	Reasoning string         `json:"reasoning"`
+	Status    readout.Status `json:"status"`
+	Model     string         `json:"model"`
+	Engine    *string        `json:"engine"`
+	Kernels   *string        `json:"kernels"`
+
+	PromptTokens *int `json:"prompt_tokens"`
+	CachedTokens *int `json:"cached_tokens"`
+	OutputTokens int  `json:"output_tokens"`
+
+	LoadMS        *float64 `json:"load_ms"`
+	TTFTMS        *float64 `json:"ttft_ms"`
+	FirstAnswerMS *float64 `json:"first_answer_ms"`
+	GapP50MS      *float64 `json:"token_gap_p50_ms"`
+	GapP95MS      *float64 `json:"token_gap_p95_ms"`
+	GapP99MS      *float64 `json:"token_gap_p99_ms"`
+	GapLongestMS  *float64 `json:"token_gap_max_ms"`
+
+	Speed       *float64      `json:"tokens_per_second"`
+	Feel        *readout.Feel `json:"feel"`
+	PromptSpeed *float64      `json:"prompt_tokens_per_second"`
+	WordSpeed   *float64      `json:"words_per_second"`
+
+	BytesPerToken  *int64       `json:"bytes_per_token"`
+	Ceiling        *float64     `json:"ceiling_tokens_per_second"`
+	Utilization    *float64     `json:"bandwidth_utilization"`
+	Memories       []memoryJSON `json:"memories"`
+	JoulesPerToken *float64     `json:"joules_per_token"`
+	CPUBusy        *float64     `json:"cpu_busy"`
+	MemoryUsed     *int64       `json:"memory_used_bytes"`
+	GPUs           []gpuJSON    `json:"gpus"`
+
+	// Estimated names the fields above that are estimates.
+	Estimated []string `json:"estimated"`
+	Warnings  []string `json:"warnings"`
+}
+
+type memoryJSON struct {
+	Name  string   `json:"name"`
+	Share float64  `json:"share"`
+	Used  *float64 `json:"used_bandwidth_gbps"`
+	Peak  *float64 `json:"peak_bandwidth_gbps"`
+}
+
+func milliseconds(d *time.Duration) *float64 {
+	if d == nil {
+		return nil
+	}
+	return new(units.Milliseconds(*d))
+}
+
+func newChatJSON(reading readout.Reading) chatJSON {
+	run := reading.Run
+	out := chatJSON{
+		Text: reading.Text, Reasoning: reading.Reasoning, Status: run.Status,
+		Model: run.Model, Engine: orNull(run.Engine), Kernels: orNull(run.Kernels),
+		PromptTokens: run.PromptTokens, CachedTokens: run.CachedTokens, OutputTokens: run.OutputTokens,
+		LoadMS: milliseconds(run.LoadTime), TTFTMS: milliseconds(run.FirstToken), FirstAnswerMS: milliseconds(run.FirstAnswer),
+		Speed: run.Speed, PromptSpeed: run.PromptSpeed, WordSpeed: run.WordSpeed,
+		BytesPerToken: run.BytesPerToken, Ceiling: run.Ceiling(), Utilization: run.Utilization(), JoulesPerToken: run.JoulesPerToken,
+		Memories: []memoryJSON{}, Estimated: estimatedFields(run), Warnings: append([]string{}, run.Warnings...),
+	}
+	if gaps := run.Gaps; gaps != nil {
+		out.GapP50MS, out.GapP95MS = milliseconds(&gaps.P50), milliseconds(&gaps.P95)
+		out.GapP99MS, out.GapLongestMS = milliseconds(&gaps.P99), milliseconds(&gaps.Longest)
+	}
+	if run.Speed != nil {
+		out.Feel = new(readout.FeelOf(*run.Speed))
+	}
+	for _, memory := range run.Memories {
+		out.Memories = append(out.Memories, memoryJSON{
+			Name: memory.Name, Share: memory.Share, Used: scaled(run.BandwidthUsed(memory), units.GB), Peak: scaled(memory.Peak, units.GB),
+		})
+	}
+	var sample hw.Sample
+	if run.Machine != nil {
+		sample = *run.Machine
+	}
+	out.CPUBusy, out.MemoryUsed, out.GPUs = sample.CPUBusy, sample.MemoryUsedBytes, newGPUsJSON(sample)
+	return out
+}
+
+func estimatedFields(run readout.Run) []string {
+	fields := []string{}
+	mark := func(estimated bool, names ...string) {
+		if estimated {
+			fields = append(fields, names...)
+		}
+	}
+	mark(run.CountEstimated, "output_tokens", "tokens_per_second")
+	mark(run.Chunked && run.Gaps != nil, "token_gap_p50_ms", "token_gap_p95_ms", "token_gap_p99_ms", "token_gap_max_ms")
+	mark(run.IsSplit(), "ceiling_tokens_per_second")
+	mark((run.IsSplit() || run.CountEstimated) && run.Utilization() != nil, "bandwidth_utilization", "memories")
+	mark((run.JoulesEstimated || run.CountEstimated) && run.JoulesPerToken != nil, "joules_per_token")
+	return fields
+}

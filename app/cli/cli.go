@@ -1,0 +1,86 @@
+// Package cli is the command line. It measures through the same code as the window.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tokgauge/app"
+)
+
+// Exit statuses.
+const (
+	exitFailure     = 1
+	exitInterrupted = 130 // as shells report Ctrl+C
+)
+
+// Environment is what the command line runs in.
+type Environment struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Interrupts delivers Ctrl+C and requests to terminate.
+	Interrupts <-chan os.Signal
+	// OpenWindow shows the window until it is closed.
+	OpenWindow func(*app.App, <-chan os.Signal) error
+}
+
+// session is one run of a command.
+type session struct {
+	Environment
+	app  *app.App
+	json bool
+}
+
+// Run executes the arguments that follow the program's name, and returns the
+// exit status.
+func Run(args []string, env Environment) int {
+	s := &session{Environment: env}
+	root := &cobra.Command{
+		Use:           "tokgauge",
+		Short:         "Chat with local language models and see how fast they really run",
+		Long:          "Chat with local language models and see how fast they really run.\nWith no command, TokGauge opens its window.",
+		Example:       "  tokgauge pull\n  tokgauge chat SmolLM2-135M-Instruct \"Why is the sky blue?\"\n  tokgauge hw",
+		SilenceErrors: true, SilenceUsage: true, DisableSuggestions: true,
+		RunE: s.withApp(func([]string) error { return s.OpenWindow(s.app, s.Interrupts) }),
+	}
+	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON value on standard output")
+	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.hwCommand())
+	root.SetArgs(args)
+	root.SetOut(env.Stdout)
+	root.SetErr(env.Stderr)
+
+	switch err := root.Execute(); {
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case err != nil:
+		s.notef("tokgauge: %s", strings.Join(strings.Fields(err.Error()), " "))
+		return exitFailure
+	}
+	return 0
+}
+
+// withApp opens the app only for a command that runs, not for help or mistakes.
+func (s *session) withApp(run func(args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) (err error) {
+		if s.app, err = app.Open(); err != nil {
+			return err
+		}
+		return errors.Join(run(args), s.app.Close())
+	}
+}
+
+// arguments checks their number, and shows the command's form if it is wrong.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("wrong number of arguments; use \"%s\", with quotes around any that hold spaces", command.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tokgauge/app"
+	"tokgauge/app/readout"
+	"tokgauge/hw"
+	"tokgauge/inference"
+	"tokgauge/internal/units"
+)
+
+// hwJSON is the output of "hw --json". Scripts rely on its field names.
+type hwJSON struct {
+	CPU          string    `json:"cpu"`
+	Cores        int       `json:"cores"`
+	Threads      int       `json:"threads"`
+	CPUBusy      *float64  `json:"cpu_busy"`
+	Kernels      string    `json:"kernels"`
+	KernelsTuned bool      `json:"kernels_tuned"`
+	Memory       int64     `json:"memory_bytes"`
+	MemoryUsed   *int64    `json:"memory_used_bytes"`
+	Bandwidth    *float64  `json:"memory_bandwidth_gbps"`
+	GPUs         []gpuJSON `json:"gpus"`
+	Warnings     []string  `json:"warnings"`
+}
+
+type gpuJSON struct {
+	Name            string   `json:"name"`
+	Memory          *int64   `json:"memory_bytes"`
+	MemoryUsed      *int64   `json:"memory_used_bytes"`
+	PeakBandwidth   *float64 `json:"peak_bandwidth_gbps"`
+	MemoryBusy      *float64 `json:"memory_busy"`
+	DRAMUtilization *float64 `json:"dram_bandwidth_utilization"`
+	Watts           *float64 `json:"power_watts"`
+	Celsius         *float64 `json:"temperature_celsius"`
+	Throttling      *string  `json:"throttling"`
+}
+
+func newGPUsJSON(sample hw.Sample) []gpuJSON {
+	gpus := []gpuJSON{}
+	for _, gpu := range sample.GPUs {
+		gpus = append(gpus, gpuJSON{
+			Name: gpu.Name, Memory: gpu.MemoryBytes, MemoryUsed: gpu.MemoryUsedBytes, PeakBandwidth: scaled(gpu.PeakBandwidth, units.GB),
+			MemoryBusy: gpu.MemoryBusy, DRAMUtilization: gpu.DRAMUtilization, Watts: gpu.Watts, Celsius: gpu.Celsius, Throttling: orNull(string(gpu.Throttle)),
+		})
+	}
+	return gpus
+}
+
+func (s *session) hwCommand() *cobra.Command {
+	command := &cobra.Command{Use: "hw", Short: "Show this machine's processor, memory bandwidth and GPUs", Args: arguments(0, 0)}
+	measure := command.Flags().Bool("measure", false, "measure the RAM bandwidth again instead of using the stored figure")
+	explain := command.Flags().Bool("explain", false, "say what each figure means")
+	command.RunE = s.withApp(func([]string) error {
+		if *measure {
+			s.app.Remeasure()
+		}
+		return s.showMachine(*explain)
+	})
+	return command
+}
+
+func (s *session) showMachine(explain bool) error {
+	const rateSpan = 250 * time.Millisecond // CPU load and GPM are rates between two samples
+	machine := s.app.Machine()
+	kernels, err := s.app.Kernels(context.Background())
+	if err != nil {
+		return err
+	}
+	s.app.Monitor.Sample()
+	time.Sleep(rateSpan)
+	sample := s.app.Monitor.Sample()
+
+	warnings := []string{}
+	if !kernels.Tuned {
+		warnings = append(warnings, inference.UntunedWarning)
+	}
+	if machine.BandwidthDisturbed {
+		warnings = append(warnings, "Other programs were busy while the RAM was measured, so its true bandwidth may be higher.")
+	}
+	if s.json {
+		return printJSON(s.Stdout, hwJSON{
+			CPU: machine.CPU, Cores: machine.Cores, Threads: machine.Threads, CPUBusy: sample.CPUBusy,
+			Kernels: kernels.Name, KernelsTuned: kernels.Tuned,
+			Memory: machine.MemoryBytes, MemoryUsed: sample.MemoryUsedBytes, Bandwidth: scaled(machine.MemoryBandwidth, units.GB),
+			GPUs: newGPUsJSON(sample), Warnings: warnings,
+		})
+	}
+	figures := append(app.MachineFigures(machine, kernels), readout.SampleFigures(sample)...)
+	printTable(s.Stdout, figureRows(append(figures, readout.CounterFigures(sample)...), explain))
+	for _, warning := range warnings {
+		s.notef("Warning: %s", warning)
+	}
+	return nil
+}

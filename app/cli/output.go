@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"tokgauge/app/readout"
+)
+
+// printable drops control characters other than line breaks and tabs, so that
+// text from a model, a file or a server cannot drive the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, text)
+}
+
+// write ignores errors: a closed pipe ends the process by itself.
+func write(w io.Writer, text string) { _, _ = io.WriteString(w, printable(text)) }
+
+// notef prints a line of progress or advice on standard error.
+func (s *session) notef(format string, args ...any) {
+	write(s.Stderr, fmt.Sprintf(format, args...)+"\n")
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON escapes the lower control characters only; terminals obey the upper too.
+	var safe strings.Builder
+	for _, r := range text.String() {
+		if r > '~' && unicode.IsControl(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	_, err := io.WriteString(w, safe.String())
+	return err
+}
+
+func printTable(w io.Writer, rows [][]string) {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		write(table, strings.Join(row, "\t")+"\n")
+	}
+	_ = table.Flush() // see write
+}
+
+func figureRows(figures []readout.Figure, explain bool) (rows [][]string) {
+	for _, figure := range figures {
+		row := []string{figure.Label, figure.Value}
+		if explain {
+			row = append(row, figure.Help)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// scaled converts a figure that may be unknown into another unit.
+func scaled(value *float64, unit float64) *float64 {
+	if value == nil {
+		return nil
+	}
+	return new(*value / unit)
+}
+
+// orNull makes an empty text null in JSON.
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"io"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+
+	"tokgauge/app/job"
+)
+
+// pullInterval is quick enough to look live, and leaves the cores to the model.
+const pullInterval = 50 * time.Millisecond
+
+// follow calls show until the job has ended, and once after. Ctrl+C cancels the job.
+func (s *session) follow(work *job.Job, show func()) error {
+	ticker := time.NewTicker(pullInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			show()
+		case <-s.Interrupts:
+			work.Cancel()
+		case <-work.Done():
+			show()
+			return work.Wait()
+		}
+	}
+}
+
+// progressLine shows a job's stage: as a bar that clears itself on a terminal,
+// and elsewhere as one line for each stage, if announce is set.
+type progressLine struct {
+	out      io.Writer
+	announce bool
+	shown    job.Progress
+	bar      *progressbar.ProgressBar
+}
+
+func (l *progressLine) show(progress job.Progress) {
+	changed := progress.Stage != l.shown.Stage
+	if !isTerminal(l.out) {
+		if changed && l.announce {
+			write(l.out, progress.Stage+"…\n")
+		}
+		l.shown = progress
+		return
+	}
+	if changed || progress.Total != l.shown.Total {
+		l.clear()
+		total := progress.Total + 1 // a full bar would end its line
+		if progress.Total == 0 {
+			total = -1 // a spinner
+		}
+		l.bar = progressbar.NewOptions64(total,
+			progressbar.OptionSetWriter(l.out), progressbar.OptionSetDescription(progress.Stage),
+			progressbar.OptionShowBytes(progress.InBytes), progressbar.OptionSetWidth(24),
+			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionThrottle(2*pullInterval))
+	}
+	l.shown = progress
+	if l.bar != nil {
+		_ = l.bar.Set64(min(progress.Done, progress.Total)) // only drawing can fail
+	}
+}
+
+func (l *progressLine) clear() {
+	if l.bar != nil {
+		_ = l.bar.Clear()
+		l.bar = nil
+	}
+}

@@ -1,0 +1,96 @@
+package readout
+
+import (
+	"tokgauge/hw"
+	"tokgauge/inference"
+)
+
+// Memory is one memory that holds a share of the model.
+type Memory struct {
+	Name string `json:"name"`
+	// GPU is the device's UUID; empty for RAM and for a GPU that NVML does not see.
+	GPU string `json:"gpu,omitempty"`
+	// Share of the model, 0 to 1. Below 1 it is an estimate, from memory sizes.
+	Share float64 `json:"share"`
+	// Peak bandwidth in bytes a second: measured for RAM, from NVML for a GPU.
+	Peak *float64 `json:"peak,omitempty"`
+}
+
+const ramName = "RAM"
+
+// Locate works out which memories hold a model. held is the video memory that
+// the engine's processes hold on each GPU, by UUID, where the driver tells.
+func Locate(placement inference.Placement, ramPeak *float64, gpus []hw.GPUSample, held map[string]int64) []Memory {
+	var memories []Memory
+	if placement.GPUShare > 0 {
+		memories = locateOnGPUs(placement, gpus, held)
+	}
+	if placement.GPUShare < 1 {
+		memories = append(memories, Memory{Name: ramName, Share: 1 - placement.GPUShare, Peak: ramPeak})
+	}
+	return memories
+}
+
+func locateOnGPUs(placement inference.Placement, gpus []hw.GPUSample, held map[string]int64) []Memory {
+	var totalHeld int64
+	for _, bytes := range held {
+		totalHeld += bytes
+	}
+	var certain, plausible []Memory
+	for _, gpu := range gpus {
+		memory := Memory{Name: gpu.Name, GPU: gpu.UUID, Share: placement.GPUShare, Peak: gpu.PeakBandwidth}
+		// Ollama's figure for a model's size can be somewhat above the truth.
+		if gpu.MemoryUsedBytes == nil || *gpu.MemoryUsedBytes >= placement.GPUBytes*3/4 {
+			plausible = append(plausible, memory)
+		}
+		if bytes := held[gpu.UUID]; bytes > 0 {
+			memory.Share *= float64(bytes) / float64(totalHeld)
+			certain = append(certain, memory)
+		}
+	}
+	switch {
+	case len(certain) > 0:
+		return certain
+	case len(plausible) == 1:
+		return plausible
+	}
+	return []Memory{{Name: "GPU", Share: placement.GPUShare}}
+}
+
+// Ceiling is the speed in tok/s at which reading the model would take all the
+// bandwidth. The parts of a split model are read one after the other.
+func (r Run) Ceiling() *float64 {
+	if r.BytesPerToken == nil || len(r.Memories) == 0 {
+		return nil
+	}
+	var secondsPerToken float64
+	for _, memory := range r.Memories {
+		if memory.Peak == nil {
+			return nil
+		}
+		secondsPerToken += memory.Share * float64(*r.BytesPerToken) / *memory.Peak
+	}
+	return new(1 / secondsPerToken)
+}
+
+// Utilization is the speed as a share of the ceiling.
+func (r Run) Utilization() *float64 {
+	speed, ceiling := r.CurrentSpeed(), r.Ceiling()
+	if speed == nil || ceiling == nil {
+		return nil
+	}
+	return new(*speed / *ceiling)
+}
+
+// BandwidthUsed is the bytes a second that the reply reads from one memory.
+func (r Run) BandwidthUsed(memory Memory) *float64 {
+	speed := r.CurrentSpeed()
+	if speed == nil || r.BytesPerToken == nil {
+		return nil
+	}
+	return new(memory.Share * float64(*r.BytesPerToken) * *speed)
+}
+
+// IsSplit reports whether the model lies in several memories, which makes its
+// bandwidth figures estimates.
+func (r Run) IsSplit() bool { return len(r.Memories) > 1 }

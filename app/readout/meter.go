@@ -1,0 +1,252 @@
+package readout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+	"time"
+
+	"tokgauge/app/internal/reasoning"
+	"tokgauge/hw"
+	"tokgauge/inference"
+	"tokgauge/internal/units"
+)
+
+// Reading is a reply's text and figures at one moment.
+type Reading struct {
+	Text, Reasoning string
+	Run             Run
+}
+
+// Meter observes one reply. Recording a token is cheap; the figures are worked
+// out when somebody reads them. It is safe for concurrent use.
+type Meter struct {
+	mu      sync.Mutex
+	base    Run // the facts that need no working out
+	loaded  inference.Loaded
+	prompt  *inference.Prompt
+	timing  inference.Timing
+	samples []hw.Sample // from the first token on
+	ended   bool
+
+	stamps   stamps
+	lastSeen time.Time // when the last stamp reached us
+	chunks   bool
+	// content is the raw output, and contentEnds its length after each stamp.
+	content     strings.Builder
+	contentEnds []int
+	// thought is the reasoning that a server has set apart itself.
+	thought strings.Builder
+}
+
+// NewMeter starts the record of a reply from the named model.
+func NewMeter(model string) *Meter {
+	return &Meter{base: Run{Model: model, Status: Interrupted}}
+}
+
+// Loaded records the model's state, and which memories hold it.
+func (m *Meter) Loaded(loaded inference.Loaded, memories []Memory) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.loaded = loaded
+	m.base.Engine, m.base.Threads, m.base.Remote = loaded.Engine, loaded.Threads, loaded.Remote
+	m.base.ContextTokens, m.base.Memories = loaded.ContextTokens, memories
+	if loaded.Kernels != nil {
+		m.base.Kernels = loaded.Kernels.Name
+	}
+	if loaded.Took > 0 {
+		m.base.LoadTime = &loaded.Took
+	}
+}
+
+// Dropped records how many of the oldest turns the prompt leaves out.
+func (m *Meter) Dropped(turns int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.base.DroppedTurns = turns
+}
+
+// Prompt implements inference.Observer.
+func (m *Meter) Prompt(state inference.Prompt) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.prompt = &state
+	m.timing = inference.Timing{PromptTokens: &state.Tokens, CachedTokens: &state.Cached}
+	if state.Read == state.Tokens {
+		m.timing.PromptTime = state.Took
+	}
+}
+
+// Token implements inference.Observer.
+func (m *Meter) Token(token inference.Token) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if token.Reasoning {
+		m.thought.Write(token.Piece)
+	} else {
+		m.content.Write(token.Piece)
+	}
+	m.stamps, m.contentEnds = append(m.stamps, token.At), append(m.contentEnds, m.content.Len())
+	m.lastSeen, m.chunks = time.Now(), token.Chunk
+}
+
+// Sample records the machine's state. Take the first at the first token.
+func (m *Meter) Sample(sample hw.Sample) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.samples = append(m.samples, sample)
+}
+
+// Finish records a reply that the engine ended by itself.
+func (m *Meter) Finish(timing inference.Timing) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ended, m.timing, m.base.Status = true, timing, Complete
+	if timing.Truncated {
+		m.base.Status = Length
+	}
+}
+
+// Abort records a reply that a fault ended, or the user if problem is nil.
+func (m *Meter) Abort(problem error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ended, m.base.Status = true, Stopped
+	if problem != nil {
+		m.base.Status, m.base.Problem = Interrupted, problem.Error()
+		if len(m.stamps) == 0 {
+			m.base.Status = Failed
+			_, m.base.Overflowed = errors.AsType[*inference.OverflowError](problem)
+		}
+	}
+}
+
+// Text returns the reply so far, without the cost of working out its figures.
+func (m *Meter) Text() (answer, thought string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	parts := m.split()
+	return parts.Answer, parts.Reasoning
+}
+
+func (m *Meter) split() reasoning.Parts {
+	content := m.content.String()
+	switch {
+	case m.thought.Len() > 0:
+		answer := strings.TrimLeft(content, " \t\r\n")
+		return reasoning.Parts{Reasoning: strings.TrimSpace(m.thought.String()), Answer: answer, AnswerStart: len(content) - len(answer)}
+	case m.prompt == nil:
+		return reasoning.Split(content, reasoning.Unknown, m.ended)
+	case m.prompt.OpensReasoning:
+		return reasoning.Split(content, reasoning.Open, m.ended)
+	}
+	return reasoning.Split(content, reasoning.Closed, m.ended)
+}
+
+// Read returns the reply and its figures as they stand.
+func (m *Meter) Read() Reading {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	run, parts := m.base, m.split()
+	m.addPrompt(&run)
+	m.addOutput(&run, parts)
+	if footprint := m.loaded.Footprint; footprint != nil && footprint.ActiveBytes > 0 {
+		run.BytesPerToken = new(footprint.BytesPerToken(m.depth(run)))
+	}
+	addMachine(&run, m.samples, m.ended)
+	run.Warnings = m.warnings(run)
+	return Reading{Text: parts.Answer, Reasoning: parts.Reasoning, Run: run}
+}
+
+func (m *Meter) addPrompt(run *Run) {
+	run.PromptTokens, run.CachedTokens = m.timing.PromptTokens, m.timing.CachedTokens
+	if run.PromptTokens != nil && run.CachedTokens != nil {
+		run.PromptSpeed = rate(float64(*run.PromptTokens-*run.CachedTokens), m.timing.PromptTime)
+	}
+}
+
+func (m *Meter) addOutput(run *Run, parts reasoning.Parts) {
+	run.OutputTokens, run.CountEstimated = len(m.stamps), m.chunks
+	if m.timing.OutputTokens != nil {
+		run.OutputTokens, run.CountEstimated = *m.timing.OutputTokens, false
+	}
+	if len(m.stamps) == 0 {
+		return
+	}
+	run.Chunked = run.CountEstimated || run.OutputTokens != len(m.stamps)
+	tokensPerStamp := float64(run.OutputTokens) / float64(len(m.stamps))
+	run.FirstToken = new(m.stamps[0])
+	firstAnswer := sort.SearchInts(m.contentEnds, parts.AnswerStart+1)
+	if firstAnswer < len(m.stamps) {
+		run.FirstAnswer = new(m.stamps[firstAnswer])
+	}
+	if parts.Reasoning != "" {
+		run.ReasoningTokens = int(float64(firstAnswer) * tokensPerStamp)
+	}
+
+	span := m.stamps.span()
+	switch {
+	case span < m.timing.OutputTime/2:
+		// The stream came in a burst, as through a buffering proxy, so our
+		// stamps say nothing of the model's pace.
+		span = m.timing.OutputTime
+	case m.textStamps() < 2 && run.Chunked:
+		return
+	default:
+		run.Gaps, run.SpeedCurve = m.stamps.gaps(), m.stamps.curve(tokensPerStamp)
+	}
+	if run.Speed = rate(float64(run.OutputTokens-1), span); run.Speed != nil {
+		wordsPerToken := float64(countWords(parts.Reasoning)+countWords(parts.Answer)) / float64(run.OutputTokens)
+		run.WordSpeed = new(*run.Speed * wordsPerToken)
+	}
+	if !m.ended {
+		run.LiveSpeed = m.stamps.speedAt(len(m.stamps)-1, time.Since(m.lastSeen))
+	}
+}
+
+// textStamps leaves out a last stamp that only marks the end of the reply.
+func (m *Meter) textStamps() int {
+	if n := len(m.stamps); m.ended && n > 1 && m.contentEnds[n-1] == m.contentEnds[n-2] {
+		return n - 1
+	}
+	return len(m.stamps)
+}
+
+// depth is the context depth that the figures stand for: the current one while
+// the reply runs, and its mean afterwards.
+func (m *Meter) depth(run Run) int {
+	depth := run.OutputTokens
+	if m.ended {
+		depth /= 2
+	}
+	if run.PromptTokens != nil {
+		depth += *run.PromptTokens
+	}
+	return depth
+}
+
+func (m *Meter) warnings(run Run) []string {
+	warnings := slices.Clone(m.loaded.Warnings)
+	if m.prompt != nil {
+		warnings = append(warnings, m.prompt.Warnings...)
+	}
+	if run.DroppedTurns > 0 {
+		warnings = append(warnings, fmt.Sprintf("The chat outgrew the context, so the model no longer sees its first %s.", units.Plural(run.DroppedTurns, "turn")))
+	}
+	if used := run.ContextUsed(); run.Status == Length && used != nil && run.ContextTokens > 0 && *used >= run.ContextTokens {
+		warnings = append(warnings, "The reply ended because the context is full; raise the context size to let it go on.")
+	}
+	if p := m.loaded.Placement; p != nil && !run.Remote && 0 < p.GPUShare && p.GPUShare < 1 {
+		warnings = append(warnings, fmt.Sprintf("%s of the model is on the CPU, which slows it; a smaller quantization or context would fit the GPU.", units.Percent(1-p.GPUShare)))
+	}
+	if share := run.Utilization(); m.ended && share != nil && *share > 1 {
+		warnings = append(warnings, "The reply beat the bandwidth ceiling, so part of the model stays in the processor's cache or the peak was measured too low.")
+	}
+	if run.CountEstimated && m.ended {
+		warnings = append(warnings, "The server gave no token count, so speed and token figures are estimates from its chunks.")
+	}
+	return append(warnings, throttleWarnings(run)...)
+}

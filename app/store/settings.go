@@ -1,0 +1,46 @@
+package store
+
+import (
+	"encoding/json"
+
+	"tokgauge/hw"
+)
+
+// Setting is a stored value of type T under a fixed key.
+type Setting[T any] struct{ key string }
+
+// The settings.
+var (
+	// Theme is "light" or "dark"; anything else follows the system.
+	Theme = Setting[string]{"theme"}
+	// LastModel is the model that a new chat starts with.
+	LastModel = Setting[string]{"last_model"}
+	// OpenedFiles are the GGUF files outside the library folder that the user has opened.
+	OpenedFiles = Setting[[]string]{"opened_files"}
+	// RAMBandwidth saves measuring on every start.
+	RAMBandwidth = Setting[MeasuredBandwidth]{"ram_bandwidth"}
+)
+
+// MeasuredBandwidth is a measurement with the hardware that it holds for.
+type MeasuredBandwidth struct {
+	Hardware string `json:"hardware"`
+	hw.Bandwidth
+}
+
+// Get returns the stored value, or the zero value if there is none to read.
+func (k Setting[T]) Get(s *Store) (value T) {
+	var text []byte
+	if s.db.QueryRow("SELECT value FROM settings WHERE key = ?", k.key).Scan(&text) == nil {
+		_ = json.Unmarshal(text, &value)
+	}
+	return value
+}
+
+// Set stores a value.
+func (k Setting[T]) Set(s *Store, value T) error {
+	text, err := json.Marshal(value)
+	if err == nil {
+		_, err = s.db.Exec("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", k.key, string(text))
+	}
+	return saved(err)
+}

@@ -1,0 +1,154 @@
+// Package store keeps chats and settings in SQLite. Several processes may use
+// one database at once.
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-sqlite3"
+)
+
+const driverName = "sqlite3-tokgauge"
+
+func init() {
+	// SQLite's own LIKE folds ASCII only, and gives % and _ a meaning.
+	containsFold := func(text, lowerQuery string) bool { return strings.Contains(strings.ToLower(text), lowerQuery) }
+	sql.Register(driverName, &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error {
+		return conn.RegisterFunc("contains_fold", containsFold, true)
+	}})
+}
+
+// migrations[n] takes a database from format version n to n+1. A released
+// entry never changes.
+var migrations = []string{`
+	CREATE TABLE chats (
+		id         INTEGER PRIMARY KEY AUTOINCREMENT,
+		title      TEXT NOT NULL,
+		model      TEXT NOT NULL,
+		options    TEXT NOT NULL,            -- JSON of Options
+		leaf_id    INTEGER NOT NULL,         -- the last message of the thread on show
+		updated_ms INTEGER NOT NULL
+	);
+	CREATE TABLE messages (
+		id         INTEGER PRIMARY KEY AUTOINCREMENT,
+		chat_id    INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE,
+		parent_id  INTEGER NOT NULL,         -- 0 for a first message
+		role       TEXT NOT NULL,
+		text       TEXT NOT NULL,
+		reasoning  TEXT NOT NULL,
+		run        TEXT,                     -- JSON of readout.Run, for replies
+		created_ms INTEGER NOT NULL
+	);
+	CREATE INDEX messages_by_chat ON messages (chat_id);
+	CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+`}
+
+// Store is an open database. It is safe for concurrent use.
+type Store struct{ db *sql.DB }
+
+// Open opens or creates the database at path.
+func Open(path string) (*Store, error) {
+	// Made here so that it is private; SQLite's side files take the same mode.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close() // nothing was written
+	}
+	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	s, err := open(location.String())
+	if err != nil {
+		return nil, fmt.Errorf("the chat database %s cannot be opened: %w", path, err)
+	}
+	return s, nil
+}
+
+// OpenTemporary returns a store that lives in memory only.
+func OpenTemporary() (*Store, error) { return open("file::memory:") }
+
+func open(location string) (*Store, error) {
+	db, err := sql.Open(driverName, location+"?_busy_timeout=5000&_foreign_keys=on&_txlock=immediate&_secure_delete=on")
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	s := &Store{db: db}
+	if err = s.transact(migrate); err == nil {
+		err = s.useWAL()
+	}
+	if err != nil {
+		_ = db.Close() // the first error is the one to report
+		return nil, explain(err)
+	}
+	return s, nil
+}
+
+func migrate(tx *sql.Tx) error {
+	var version int
+	if err := tx.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return err
+	}
+	if version > len(migrations) {
+		return errors.New("a newer TokGauge wrote it; upgrade TokGauge")
+	}
+	for ; version < len(migrations); version++ {
+		if _, err := tx.Exec(fmt.Sprintf("%s; PRAGMA user_version = %d", migrations[version], version+1)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// useWAL retries by itself, as SQLite does not wait for the lock that this
+// change needs when two programs create the database at once.
+func (s *Store) useWAL() (err error) {
+	for range 50 {
+		_, err = s.db.Exec("PRAGMA journal_mode = WAL")
+		if cause, _ := errors.AsType[sqlite3.Error](err); cause.Code != sqlite3.ErrBusy {
+			break
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return err
+}
+
+// explain adds the remedy to the faults that a user can mend.
+func explain(err error) error {
+	cause, _ := errors.AsType[sqlite3.Error](err)
+	switch cause.Code {
+	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
+		return errors.New("it is damaged; move it aside to start a new one")
+	case sqlite3.ErrFull:
+		return errors.New("the disk is full; free some space")
+	case sqlite3.ErrReadonly, sqlite3.ErrCantOpen, sqlite3.ErrPerm:
+		return errors.New("it is not writable; change its permissions, or set TOKGAUGE_HOME to another folder")
+	}
+	return err
+}
+
+func (s *Store) transact(work func(*sql.Tx) error) error {
+	tx, err := s.db.Begin()
+	if err != nil {
+		return err
+	}
+	if err := work(tx); err != nil {
+		_ = tx.Rollback() // the first error is the one to report
+		return err
+	}
+	return tx.Commit()
+}
+
+// saved wraps the outcome of a write for the user.
+func saved(err error) error {
+	if err != nil {
+		return fmt.Errorf("the chat database could not be written: %w", explain(err))
+	}
+	return nil
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }

@@ -1,0 +1,63 @@
+// Package hw describes the machine and samples it while a model runs.
+// A nil figure is one that the machine does not report.
+package hw
+
+import (
+	"runtime"
+	"strings"
+
+	"github.com/shirou/gopsutil/v3/cpu"
+	"github.com/shirou/gopsutil/v3/mem"
+)
+
+// Machine is a plain description of a computer, this one or another.
+type Machine struct {
+	CPU         string
+	Cores       int // physical
+	Threads     int // logical
+	MemoryBytes int64
+	// MemoryBandwidth is the measured RAM read rate in bytes a second.
+	MemoryBandwidth *float64
+	// BandwidthDisturbed is set when other programs may have lowered that figure.
+	BandwidthDisturbed bool
+	GPUs               []GPU
+}
+
+// GPU is one NVIDIA device.
+type GPU struct {
+	UUID        string
+	Name        string
+	MemoryBytes *int64
+	// PeakBandwidth is in bytes a second, from NVML's memory clock and bus width.
+	PeakBandwidth *float64
+}
+
+// ComputeThreads is the default number of threads for a model: one for each
+// physical core that this process may use.
+func (m Machine) ComputeThreads() int {
+	return max(min(m.Cores, runtime.GOMAXPROCS(0)), 1)
+}
+
+func describeHost() Machine {
+	machine := Machine{CPU: "Unknown CPU", Cores: runtime.NumCPU(), Threads: runtime.NumCPU()}
+	if info, err := cpu.Info(); err == nil && len(info) > 0 && info[0].ModelName != "" {
+		machine.CPU = strings.Join(strings.Fields(info[0].ModelName), " ")
+	}
+	if cores, err := cpu.Counts(false); err == nil && cores > 0 {
+		machine.Cores = min(cores, machine.Threads)
+	}
+	if memory, err := mem.VirtualMemory(); err == nil {
+		machine.MemoryBytes = int64(memory.Total)
+	}
+	return machine
+}
+
+// FreeMemory is the bytes of RAM that a program could take without swapping,
+// or 0 if unknown.
+func FreeMemory() int64 {
+	memory, err := mem.VirtualMemory()
+	if err != nil {
+		return 0
+	}
+	return int64(memory.Available)
+}

@@ -1,0 +1,125 @@
+package hw
+
+import (
+	"sync"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/cpu"
+	"github.com/shirou/gopsutil/v3/mem"
+)
+
+// Sample is the machine's state at one moment. Shares run from 0 to 1.
+type Sample struct {
+	At time.Time `json:"-"`
+	// CPUBusy is the share of all cores in use since the previous sample.
+	CPUBusy         *float64    `json:"cpu_busy,omitempty"`
+	MemoryUsedBytes *int64      `json:"memory_used_bytes,omitempty"`
+	MemoryBytes     int64       `json:"memory_bytes,omitempty"`
+	GPUs            []GPUSample `json:"gpus,omitempty"`
+}
+
+// GPUSample is one GPU's state.
+type GPUSample struct {
+	UUID            string `json:"uuid"`
+	Name            string `json:"name"`
+	MemoryUsedBytes *int64 `json:"memory_used_bytes,omitempty"`
+	MemoryBytes     *int64 `json:"memory_bytes,omitempty"`
+	// PeakBandwidth is in bytes a second. It exceeds the GPU's own when the
+	// memory is overclocked.
+	PeakBandwidth *float64 `json:"peak_bandwidth,omitempty"`
+	// MemoryBusy is the share of time that memory was in use, not of bandwidth.
+	MemoryBusy *float64 `json:"memory_busy,omitempty"`
+	// DRAMUtilization is GPM's count of the share of bandwidth in use.
+	DRAMUtilization *float64 `json:"dram_utilization,omitempty"`
+	Watts           *float64 `json:"watts,omitempty"`
+	// Joules is the energy used since the driver was loaded.
+	Joules  *float64 `json:"-"`
+	Celsius *float64 `json:"celsius,omitempty"`
+	// Throttle is empty if the driver does not say.
+	Throttle Throttle `json:"throttle,omitempty"`
+}
+
+// Throttle is why a GPU runs below its full clock.
+type Throttle string
+
+// The causes of throttling.
+const (
+	NotThrottled   Throttle = "none"
+	ThrottledPower Throttle = "power cap"
+	ThrottledHeat  Throttle = "heat or hardware slowdown"
+)
+
+// Monitor reads this machine. It does nothing between calls, so an idle
+// laptop's GPU can sleep. It is safe for concurrent use.
+type Monitor struct {
+	mu      sync.Mutex
+	machine Machine
+	gpus    *gpuSet
+	lastCPU cpuTimes
+}
+
+type cpuTimes struct {
+	at          time.Time
+	busy, total float64 // seconds
+}
+
+// Open finds the CPU, the RAM and any NVIDIA GPUs.
+func Open() *Monitor {
+	m := &Monitor{machine: describeHost(), gpus: openGPUs()}
+	m.machine.GPUs = m.gpus.describe()
+	return m
+}
+
+// Machine describes this machine, without its RAM bandwidth: see MeasureBandwidth.
+func (m *Monitor) Machine() Machine { return m.machine }
+
+// Sample reads the machine now. Figures that are rates need an earlier sample
+// within the last few seconds.
+func (m *Monitor) Sample() Sample {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	sample := Sample{At: time.Now(), CPUBusy: m.cpuBusy(), GPUs: m.gpus.sample()}
+	if memory, err := mem.VirtualMemory(); err == nil {
+		sample.MemoryUsedBytes, sample.MemoryBytes = new(int64(memory.Total-memory.Available)), int64(memory.Total)
+	}
+	return sample
+}
+
+// GPUMemoryOf returns the video memory, by GPU UUID, that is held by programs
+// whose name starts with process.
+func (m *Monitor) GPUMemoryOf(process string) map[string]int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.gpus.memoryOf(process)
+}
+
+// Close releases the NVIDIA driver.
+func (m *Monitor) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.gpus.close()
+}
+
+// Counters are too coarse over less than minRateSpan, and an average over more
+// than maxRateSpan describes the idle time before a reply.
+const (
+	minRateSpan = 100 * time.Millisecond
+	maxRateSpan = 3 * time.Second
+)
+
+func isRateSpan(span time.Duration) bool { return minRateSpan < span && span <= maxRateSpan }
+
+func (m *Monitor) cpuBusy() *float64 {
+	times, err := cpu.Times(false)
+	if err != nil || len(times) == 0 {
+		return nil
+	}
+	t := times[0]
+	busy := t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal
+	now, last := cpuTimes{at: time.Now(), busy: busy, total: busy + t.Idle + t.Iowait}, m.lastCPU
+	m.lastCPU = now
+	if !isRateSpan(now.at.Sub(last.at)) || now.total <= last.total {
+		return nil
+	}
+	return new(min(max((now.busy-last.busy)/(now.total-last.total), 0), 1))
+}

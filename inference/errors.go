@@ -1,0 +1,25 @@
+package inference
+
+import (
+	"fmt"
+
+	"tokgauge/internal/units"
+)
+
+// OverflowError says that a prompt does not fit in the context.
+type OverflowError struct {
+	PromptTokens  int // 0 if the server does not say
+	ContextTokens int // 0 if the server does not say
+}
+
+func (e *OverflowError) Error() string {
+	const remedy = "shorten it or raise the context size"
+	switch {
+	case e.PromptTokens > 0:
+		return fmt.Sprintf("the prompt has %s tokens but the context holds %s; %s",
+			units.Count(e.PromptTokens), units.Count(e.ContextTokens), remedy)
+	case e.ContextTokens > 0:
+		return fmt.Sprintf("the prompt is longer than the context of %s tokens; %s", units.Count(e.ContextTokens), remedy)
+	}
+	return "the prompt is longer than the context; " + remedy
+}

@@ -1,0 +1,148 @@
+// Package inference defines what every engine offers: load a model, stream a
+// reply with time stamps, unload. The engines are in the packages below it.
+package inference
+
+import (
+	"context"
+	"time"
+
+	"tokgauge/inference/gguf"
+)
+
+// Backend runs one model. Its methods must not be called concurrently.
+type Backend interface {
+	// Load makes the model ready, and is quick when it already is with these
+	// options. It reports progress from 0 to 1 where the engine gives any.
+	Load(ctx context.Context, options LoadOptions, progress func(float64)) (Loaded, error)
+
+	// Generate streams one reply to the observer. When ctx ends it returns
+	// ctx's error at once. Tokens observed before any error remain valid.
+	Generate(ctx context.Context, request Request, observer Observer) (Timing, error)
+
+	// Unload frees the model's memory. A later Load brings it back.
+	Unload() error
+}
+
+// LoadOptions are the settings that take a reload to change. Zero leaves the
+// choice to the engine.
+type LoadOptions struct {
+	ContextTokens int `json:"context_tokens,omitempty"`
+	Threads       int `json:"threads,omitempty"`
+}
+
+// Loaded describes a model that is ready.
+type Loaded struct {
+	Engine        string
+	Kernels       *Kernels // nil on a server
+	Threads       int      // 0 if unknown
+	ContextTokens int      // 0 if unknown
+	// Took is the load time, or 0 if the model was in memory already.
+	Took time.Duration
+	// Footprint is nil if the engine does not reveal the model's tensors.
+	Footprint *gguf.Footprint
+	// Remote is set when the model runs on another machine, so that this
+	// machine's gauges say nothing about it.
+	Remote    bool
+	Placement *Placement // nil if unknown
+	Warnings  []string
+}
+
+// Placement tells which memory holds a model.
+type Placement struct {
+	GPUShare float64 // 0 to 1; the rest is in RAM
+	GPUBytes int64
+	// Process is the start of the name of the program that holds the GPU
+	// memory. It tells which of several GPUs are in use.
+	Process string
+}
+
+// Kernels names the CPU code that the bundled engine computes with.
+type Kernels struct {
+	Name string
+	// Tuned is false for the portable fallback, which is several times slower.
+	Tuned bool
+}
+
+// UntunedWarning accompanies every result made without tuned kernels.
+const UntunedWarning = "No tuned kernels were found, so the bundled engine runs several times slower than this machine can; build TokGauge with make."
+
+// Role says who wrote a message.
+type Role string
+
+// The roles of a chat.
+const (
+	System    Role = "system"
+	User      Role = "user"
+	Assistant Role = "assistant"
+)
+
+// Message is one turn of a chat.
+type Message struct {
+	Role    Role
+	Content string
+}
+
+// Sampling steers the choice of tokens. A nil field leaves the engine's default.
+type Sampling struct {
+	Temperature   *float64 `json:"temperature,omitempty"`
+	TopK          *int     `json:"top_k,omitempty"`
+	TopP          *float64 `json:"top_p,omitempty"`
+	MinP          *float64 `json:"min_p,omitempty"`
+	RepeatPenalty *float64 `json:"repeat_penalty,omitempty"`
+	Seed          *int     `json:"seed,omitempty"`
+	// MaxTokens caps the reply; 0 lets it run until the context is full.
+	MaxTokens int `json:"max_tokens,omitempty"`
+}
+
+// Request asks for the next assistant turn.
+type Request struct {
+	Messages []Message
+	Sampling Sampling
+	// ReplyRoom is how many tokens of context the prompt must leave free.
+	// A longer prompt gets an *OverflowError; it is never cut silently.
+	ReplyRoom int
+}
+
+// Observer receives a reply as it is made. Its methods must return quickly.
+type Observer interface {
+	// Prompt reports on reading the prompt. Servers never call it.
+	Prompt(Prompt)
+	Token(Token)
+}
+
+// Prompt is the state of reading the prompt.
+type Prompt struct {
+	Tokens int // in all
+	Cached int // reused from the previous turn
+	Read   int // so far, cached ones included
+	// Took is the time spent on the tokens read so far.
+	Took time.Duration
+	// OpensReasoning is set when the template ends inside a reasoning tag.
+	OpensReasoning bool
+	Warnings       []string
+}
+
+// Token is one token of the bundled engine, or one chunk of a server's stream.
+type Token struct {
+	// Piece may be empty, or end inside a UTF-8 character.
+	Piece []byte
+	// Reasoning is set when the server has told reasoning from answer itself.
+	Reasoning bool
+	// Chunk is set when the piece may hold any number of tokens.
+	Chunk bool
+	// At is the time since the request, stamped where the token was made or read.
+	At time.Duration
+}
+
+// Timing is what the engine knows once a reply has ended. Nil means unknown.
+type Timing struct {
+	// Truncated is set when the reply hit MaxTokens or the end of the context.
+	Truncated    bool
+	PromptTokens *int
+	CachedTokens *int
+	// PromptTime covers only the prompt tokens that were not cached.
+	PromptTime   time.Duration
+	OutputTokens *int
+	// OutputTime is the server's own first-to-last-token time, or 0.
+	OutputTime time.Duration
+}

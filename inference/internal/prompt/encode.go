@@ -1,0 +1,64 @@
+package prompt
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"tokgauge/inference"
+)
+
+// seam is a Unicode noncharacter that marks where a prompt is cut before it is
+// tokenized. It never reaches the model.
+const seam = "\uFDD0"
+
+// Encoder turns chats into a model's token ids.
+type Encoder struct {
+	template Template
+	vocab    Vocabulary
+	defuse   *strings.Replacer
+}
+
+// Vocabulary is what the encoder needs of a tokenizer.
+type Vocabulary struct {
+	// Tokenize recognises control tokens in the text and adds none.
+	Tokenize func(text string) []int32
+	// Controls are the texts of the control tokens, such as "<|im_end|>".
+	Controls []string
+	BOS      int32
+	AddBOS   bool
+}
+
+// NewEncoder returns an encoder for one model.
+func NewEncoder(template Template, vocab Vocabulary) *Encoder {
+	// A seam inside a control token's text keeps it from being recognised, so
+	// a message that quotes one cannot end its own turn.
+	pairs := []string{seam, ""}
+	for _, control := range vocab.Controls {
+		if _, first := utf8.DecodeRuneInString(control); first < len(control) {
+			pairs = append(pairs, control, control[:first]+seam+control[first:])
+		}
+	}
+	return &Encoder{template: template, vocab: vocab, defuse: strings.NewReplacer(pairs...)}
+}
+
+// Encode renders and tokenizes a chat. The result starts with exactly one BOS
+// if the model wants one, whether or not the template writes it.
+func (e *Encoder) Encode(messages []inference.Message) ([]int32, Rendered) {
+	messages = slices.Clone(messages)
+	for i := range messages {
+		messages[i].Content = e.defuse.Replace(messages[i].Content)
+	}
+	rendered := e.template.Render(messages)
+	var tokens []int32
+	for part := range strings.SplitSeq(rendered.Text, seam) {
+		tokens = append(tokens, e.vocab.Tokenize(part)...)
+	}
+	if e.vocab.AddBOS {
+		tokens = slices.Insert(tokens, 0, e.vocab.BOS)
+	}
+	for len(tokens) > 1 && tokens[0] == e.vocab.BOS && tokens[1] == e.vocab.BOS {
+		tokens = tokens[1:]
+	}
+	return tokens, rendered
+}

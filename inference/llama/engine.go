@@ -1,0 +1,101 @@
+// Package llama is the bundled engine: a thin binding to llama.cpp's public C
+// API. A fault in C ends the process, so only the worker process uses it.
+package llama
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"tokgauge/inference"
+	"tokgauge/inference/internal/prompt"
+)
+
+// Engine runs one model in this process. The zero value is ready to load one.
+type Engine struct {
+	model   *model
+	encoder *prompt.Encoder
+}
+
+// Kernels reports which CPU kernels the engine uses.
+func (*Engine) Kernels() inference.Kernels { return start() }
+
+// Load reads a GGUF file. Both options must be set.
+func (e *Engine) Load(ctx context.Context, path string, options inference.LoadOptions, progress func(float64)) error {
+	start()
+	defer abortWith(ctx)()
+	loaded, err := loadModel(path, options.ContextTokens, options.Threads, progress)
+	if err != nil {
+		return err
+	}
+	e.model, e.encoder = loaded, loaded.vocab.encoder(loaded.chatTemplate())
+	return nil
+}
+
+// Tokenize returns the loaded model's token ids for the text, with none added.
+func (e *Engine) Tokenize(text string) []int32 { return e.model.vocab.tokenize(text) }
+
+// Generate streams a reply from the loaded model. Token times count from received.
+func (e *Engine) Generate(ctx context.Context, request inference.Request, received time.Time, observer inference.Observer) (inference.Timing, error) {
+	defer abortWith(ctx)()
+	tokens, rendered := e.encoder.Encode(request.Messages)
+	room := e.model.contextTokens - len(tokens)
+	if len(tokens) == 0 {
+		return inference.Timing{}, errors.New("the chat template gave an empty prompt")
+	}
+	if room < max(request.ReplyRoom, 1) {
+		return inference.Timing{}, &inference.OverflowError{PromptTokens: len(tokens), ContextTokens: e.model.contextTokens}
+	}
+	timing, err := e.readPrompt(tokens, rendered, observer)
+	if err != nil {
+		return timing, err
+	}
+	if limit := request.Sampling.MaxTokens; limit > 0 {
+		room = min(room, limit)
+	}
+
+	choose := newSampler(request.Sampling)
+	defer choose.free()
+	stopper := prompt.Stopper{Stop: rendered.Stop}
+	for count := 1; ; count++ {
+		token := choose.next(e.model)
+		at := time.Since(received)
+		// The end-of-reply token has no text, but costs a forward pass like any
+		// other, and servers count it too.
+		ended := e.model.vocab.endsReply(token)
+		var piece []byte
+		if !ended {
+			piece = e.model.vocab.piece(token)
+		}
+		piece, stopped := stopper.Push(piece, ended || count == room)
+		observer.Token(inference.Token{Piece: piece, At: at})
+		if ended || stopped || count == room {
+			timing.OutputTokens, timing.Truncated = &count, !ended && !stopped
+			return timing, nil
+		}
+		if err := e.model.decode([]int32{token}); err != nil {
+			return timing, err
+		}
+	}
+}
+
+// readPrompt evaluates the part of the prompt that the KV cache lacks.
+func (e *Engine) readPrompt(tokens []int32, rendered prompt.Rendered, observer inference.Observer) (inference.Timing, error) {
+	cached := e.model.reuse(tokens)
+	state := inference.Prompt{
+		Tokens: len(tokens), Cached: cached, Read: cached,
+		OpensReasoning: rendered.OpensReasoning, Warnings: rendered.Warnings,
+	}
+	observer.Prompt(state)
+	began := time.Now()
+	for batch := range slices.Chunk(tokens[cached:], e.model.batchTokens) {
+		if err := e.model.decode(batch); err != nil {
+			return inference.Timing{}, err
+		}
+		state.Read += len(batch)
+		state.Took = time.Since(began)
+		observer.Prompt(state)
+	}
+	return inference.Timing{PromptTokens: &state.Tokens, CachedTokens: &cached, PromptTime: state.Took}, nil
+}

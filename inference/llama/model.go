@@ -1,0 +1,149 @@
+package llama
+
+// #include "shim.h"
+import "C"
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// model is a loaded model with its context and KV cache.
+type model struct {
+	weights *C.struct_llama_model
+	context *C.struct_llama_context
+	pool    *C.struct_ggml_threadpool
+	vocab   vocabulary
+
+	contextTokens int
+	batchTokens   int
+	// cached holds the tokens in the KV cache, in order.
+	cached []int32
+}
+
+// abortWith makes llama.cpp give up its work when ctx ends. Call release
+// before starting other work.
+func abortWith(ctx context.Context) (release func()) {
+	C.shim_set_abort(false)
+	raised := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		C.shim_set_abort(true)
+		close(raised)
+	})
+	return func() {
+		if !stop() {
+			<-raised
+		}
+	}
+}
+
+func loadModel(path string, contextTokens, threads int, progress func(float64)) (*model, error) {
+	m := &model{weights: loadWeights(path, progress), contextTokens: contextTokens}
+	if m.weights == nil {
+		return nil, errors.New("the weights did not load")
+	}
+	m.vocab = vocabulary{C.llama_model_get_vocab(m.weights)}
+	m.batchTokens = batchTokens(int64(C.llama_model_n_params(m.weights)), threads)
+
+	params := C.llama_context_default_params()
+	params.n_ctx = C.uint32_t(contextTokens)
+	params.n_batch, params.n_ubatch = C.uint32_t(m.batchTokens), C.uint32_t(m.batchTokens)
+	params.n_threads, params.n_threads_batch = C.int32_t(threads), C.int32_t(threads)
+	params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_DISABLED // slower on a CPU in this llama.cpp
+	params.op_offload = false
+	C.shim_watch_decode(&params)
+	if m.context = C.llama_init_from_model(m.weights, params); m.context == nil {
+		m.free()
+		return nil, errors.New("the context could not be made")
+	}
+	m.pool = C.shim_threadpool_new(C.int(threads))
+	C.llama_attach_threadpool(m.context, m.pool, m.pool)
+
+	// Touch every weight now, so that paging them in counts as load time.
+	C.llama_set_warmup(m.context, true)
+	err := m.decode([]int32{0})
+	C.llama_set_warmup(m.context, false)
+	if err != nil {
+		m.free()
+		return nil, err
+	}
+	m.keep(0)
+	return m, nil
+}
+
+func loadWeights(path string, progress func(float64)) *C.struct_llama_model {
+	params := C.llama_model_default_params()
+	params.n_gpu_layers = 0
+	C.shim_watch_load(&params)
+	loaded := make(chan *C.struct_llama_model)
+	go withCString(path, func(cPath *C.char) { loaded <- C.llama_model_load_from_file(cPath, params) })
+	ticker := time.NewTicker(50 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case weights := <-loaded:
+			return weights
+		case <-ticker.C:
+			progress(float64(C.shim_load_progress()))
+		}
+	}
+}
+
+// batchTokens sizes a prompt batch to a few seconds of work. ggml looks at the
+// abort flag between operations only, and one operation is a small part of a
+// batch, so this is what keeps a stop quick and the progress moving.
+func batchTokens(parameters int64, threads int) int {
+	const multiplyAddsPerThread = 50e9
+	tokens := 512
+	for tokens > 32 && float64(parameters)*float64(tokens) > multiplyAddsPerThread*float64(threads) {
+		tokens /= 2
+	}
+	return tokens
+}
+
+func (m *model) chatTemplate() string {
+	return C.GoString(C.llama_model_chat_template(m.weights, nil))
+}
+
+// decode appends at most batchTokens tokens to the KV cache.
+func (m *model) decode(tokens []int32) error {
+	if status := C.shim_decode(m.context, (*C.int32_t)(&tokens[0]), C.int32_t(len(tokens))); status != 0 {
+		m.keep(len(m.cached))
+		return fmt.Errorf("llama_decode returned %d", status)
+	}
+	m.cached = append(m.cached, tokens...)
+	return nil
+}
+
+// reuse cuts the cache down to what it shares with the prompt, and returns its
+// length. The prompt's last token is always left to evaluate, for its logits.
+func (m *model) reuse(prompt []int32) int {
+	shared := 0
+	for shared < min(len(m.cached), len(prompt)-1) && m.cached[shared] == prompt[shared] {
+		shared++
+	}
+	m.keep(shared)
+	return len(m.cached)
+}
+
+// keep drops all but the first count cached tokens. Recurrent models cannot
+// roll back, and lose everything.
+func (m *model) keep(count int) {
+	memory := C.llama_get_memory(m.context)
+	if count == 0 || !C.llama_memory_seq_rm(memory, 0, C.int32_t(count), -1) {
+		C.llama_memory_clear(memory, false)
+		count = 0
+	}
+	m.cached = slices.Delete(m.cached, count, len(m.cached))
+}
+
+func (m *model) free() {
+	C.llama_free(m.context)
+	if m.pool != nil {
+		C.shim_threadpool_free(m.pool)
+	}
+	C.llama_model_free(m.weights)
+}

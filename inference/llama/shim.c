@@ -1,0 +1,58 @@
+#include "shim.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+static atomic_bool abort_requested;
+static _Atomic float load_progress;
+
+void shim_set_abort(bool abort) { abort_requested = abort; }
+
+float shim_load_progress(void) { return load_progress; }
+
+static bool on_load_progress(float progress, void *unused) {
+    load_progress = progress;
+    return !abort_requested;
+}
+
+static bool should_abort(void *unused) { return abort_requested; }
+
+void shim_watch_load(struct llama_model_params *params) {
+    load_progress = 0;
+    params->progress_callback = on_load_progress;
+}
+
+void shim_watch_decode(struct llama_context_params *params) { params->abort_callback = should_abort; }
+
+struct ggml_backend_reg *shim_cpu_backend(void) {
+    return ggml_backend_dev_backend_reg(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU));
+}
+
+static void *cpu_function(const char *name) { return ggml_backend_reg_get_proc_address(shim_cpu_backend(), name); }
+
+bool shim_cpu_has(const char *feature) {
+    struct ggml_backend_feature *(*features)(struct ggml_backend_reg *) = cpu_function("ggml_backend_get_features");
+    for (struct ggml_backend_feature *f = features(shim_cpu_backend()); f->name; f++) {
+        if (strcmp(f->name, feature) == 0) return true;
+    }
+    return false;
+}
+
+// The pool must come from the back end that will use it, not from the portable
+// copy that is linked in.
+struct ggml_threadpool *shim_threadpool_new(int threads) {
+    struct ggml_threadpool *(*create)(struct ggml_threadpool_params *) = cpu_function("ggml_threadpool_new");
+    struct ggml_threadpool_params params = ggml_threadpool_params_default(threads);
+    return create(&params);
+}
+
+void shim_threadpool_free(struct ggml_threadpool *pool) {
+    void (*destroy)(struct ggml_threadpool *) = cpu_function("ggml_threadpool_free");
+    destroy(pool);
+}
+
+int32_t shim_decode(struct llama_context *context, int32_t *tokens, int32_t count) {
+    int32_t status = llama_decode(context, llama_batch_get_one(tokens, count));
+    llama_synchronize(context);
+    return status;
+}

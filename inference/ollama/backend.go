@@ -1,0 +1,136 @@
+package ollama
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/ollama/ollama/api"
+
+	"tokgauge/inference"
+	"tokgauge/inference/gguf"
+)
+
+// Backend runs one of a server's models.
+type Backend struct {
+	server *Server
+	model  string
+
+	about         *description // nil until the server has described the model
+	options       inference.LoadOptions
+	contextTokens int
+	// cacheEmpty is set while the model is known to have read no prompt yet.
+	cacheEmpty bool
+	// tokensPerByte is from the last prompt; 0 before the first.
+	tokensPerByte float64
+}
+
+type description struct {
+	footprint *gguf.Footprint
+	cloud     bool
+}
+
+// Open returns a back end for a model. Nothing is sent until Load.
+func (s *Server) Open(model string) *Backend { return &Backend{server: s, model: model} }
+
+// Load has the server load the model, so that loading stays out of the time to
+// first token. Ollama reports no progress.
+func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, _ func(float64)) (inference.Loaded, error) {
+	b.options = options
+	about := b.describe(ctx)
+	if about.cloud {
+		return inference.Loaded{Engine: "Ollama cloud", Remote: true, Warnings: []string{"This is a cloud model: prompts leave this machine."}}, nil
+	}
+	before, listed := b.running(ctx)
+	began := time.Now()
+	// A chat request with no messages only loads.
+	if err := b.server.client.Chat(ctx, b.newRequest(inference.Sampling{}), func(api.ChatResponse) error { return nil }); err != nil {
+		return inference.Loaded{}, b.server.explain(err, b.model)
+	}
+	took := time.Since(began)
+
+	loaded := inference.Loaded{
+		Engine: "Ollama", Threads: options.Threads, ContextTokens: options.ContextTokens,
+		Footprint: about.footprint, Remote: !b.server.isLocal(ctx),
+	}
+	if after, _ := b.running(ctx); after != nil {
+		if after.ContextLength > 0 {
+			loaded.ContextTokens = after.ContextLength
+		}
+		if after.Size > 0 {
+			share := min(float64(after.SizeVRAM)/float64(after.Size), 1)
+			loaded.Placement = &inference.Placement{GPUShare: share, GPUBytes: after.SizeVRAM, Process: "ollama"}
+		}
+		if listed && (before == nil || before.ContextLength != after.ContextLength) {
+			loaded.Took, b.cacheEmpty = took, true
+		}
+	}
+	b.contextTokens = loaded.ContextTokens
+	return loaded, ctx.Err()
+}
+
+// describe asks once for the model's tensors. A failure only leaves figures
+// unknown; the load that follows reports what is wrong.
+func (b *Backend) describe(ctx context.Context) description {
+	if b.about == nil {
+		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
+		show, err := b.server.client.Show(ctx, &api.ShowRequest{Model: b.model, Verbose: true})
+		if err != nil {
+			return description{}
+		}
+		b.about = &description{footprint: footprintOf(show), cloud: show.RemoteHost != ""}
+	}
+	return *b.about
+}
+
+// running finds the model among those in the server's memory. listed is false
+// if the server did not say.
+func (b *Backend) running(ctx context.Context) (model *api.ProcessModelResponse, listed bool) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	list, err := b.server.client.ListRunning(ctx)
+	if err != nil {
+		return nil, false
+	}
+	for _, m := range list.Models {
+		if strings.EqualFold(m.Name, b.model) || strings.EqualFold(m.Name, b.model+":latest") {
+			return &m, true
+		}
+	}
+	return nil, true
+}
+
+// newRequest turns off silent truncation. The load options go with every
+// request, since a change in them reloads the model.
+func (b *Backend) newRequest(sampling inference.Sampling) *api.ChatRequest {
+	request := &api.ChatRequest{Model: b.model, Truncate: new(false), Shift: new(false)}
+	options, _ := json.Marshal(struct { // plain numbers always marshal
+		Context       int      `json:"num_ctx,omitempty"`
+		Threads       int      `json:"num_thread,omitempty"`
+		MaxTokens     int      `json:"num_predict,omitempty"`
+		Temperature   *float64 `json:"temperature,omitempty"`
+		TopK          *int     `json:"top_k,omitempty"`
+		TopP          *float64 `json:"top_p,omitempty"`
+		MinP          *float64 `json:"min_p,omitempty"`
+		RepeatPenalty *float64 `json:"repeat_penalty,omitempty"`
+		Seed          *int     `json:"seed,omitempty"`
+	}{
+		b.options.ContextTokens, b.options.Threads, sampling.MaxTokens,
+		sampling.Temperature, sampling.TopK, sampling.TopP, sampling.MinP, sampling.RepeatPenalty, sampling.Seed,
+	})
+	_ = json.Unmarshal(options, &request.Options)
+	return request
+}
+
+// Unload asks the server to free the model now.
+func (b *Backend) Unload() error {
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	request := &api.ChatRequest{Model: b.model, KeepAlive: &api.Duration{}}
+	if err := b.server.client.Chat(ctx, request, func(api.ChatResponse) error { return nil }); err != nil {
+		return b.server.explain(err, b.model)
+	}
+	return nil
+}

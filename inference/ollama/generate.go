@@ -1,0 +1,105 @@
+package ollama
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/ollama/ollama/api"
+
+	"tokgauge/inference"
+)
+
+var errCutOff = errors.New("the connection to Ollama ended in the middle of the reply; check that it is still running, then retry")
+
+// Generate streams a reply.
+func (b *Backend) Generate(ctx context.Context, request inference.Request, observer inference.Observer) (inference.Timing, error) {
+	chat := b.newRequest(request.Sampling)
+	promptBytes := 0
+	for _, message := range request.Messages {
+		chat.Messages = append(chat.Messages, api.Message{Role: string(message.Role), Content: message.Content})
+		promptBytes += len(message.Content)
+	}
+	// Ollama cannot count a prompt ahead, so room for the reply is judged by
+	// how the previous prompt tokenized.
+	expected := int(b.tokensPerByte * float64(promptBytes))
+	if request.ReplyRoom > 0 && b.contextTokens > 0 && expected+request.ReplyRoom > b.contextTokens {
+		return inference.Timing{}, &inference.OverflowError{ContextTokens: b.contextTokens}
+	}
+	cacheEmpty := b.cacheEmpty
+	b.cacheEmpty = false
+
+	tapped, tail := withTail(ctx)
+	reply := stream{observer: observer, began: time.Now()}
+	err := b.server.client.Chat(tapped, chat, reply.receive)
+	switch {
+	case reply.final != nil:
+	case ctx.Err() != nil: // the client returns nil for a cancelled stream
+		return inference.Timing{}, ctx.Err()
+	case err == nil, strings.HasPrefix(err.Error(), "{"): // or it quotes the half frame
+		return inference.Timing{}, errCutOff
+	case strings.Contains(err.Error(), "context length"), strings.Contains(err.Error(), "context size"):
+		b.cacheEmpty = cacheEmpty
+		return inference.Timing{}, &inference.OverflowError{ContextTokens: b.contextTokens}
+	default:
+		return inference.Timing{}, b.server.explain(err, b.model)
+	}
+
+	timing := timingOf(reply.final)
+	if timing.CachedTokens = tail.cachedTokens(); timing.CachedTokens == nil && cacheEmpty {
+		timing.CachedTokens = new(0)
+	}
+	// Short prompts are mostly template, and say little about the text.
+	const informativeBytes = 500
+	if timing.PromptTokens != nil && promptBytes >= informativeBytes {
+		b.tokensPerByte = float64(*timing.PromptTokens) / float64(promptBytes)
+	}
+	return timing, nil
+}
+
+// stream turns a response's frames into stamped chunks.
+type stream struct {
+	observer inference.Observer
+	began    time.Time
+	chunks   int
+	final    *api.ChatResponse
+}
+
+func (s *stream) receive(frame api.ChatResponse) error {
+	at := time.Since(s.began)
+	emit := func(text string, reasoning bool) {
+		s.chunks++
+		s.observer.Token(inference.Token{Piece: []byte(text), Reasoning: reasoning, Chunk: true, At: at})
+	}
+	if frame.Message.Thinking != "" {
+		emit(frame.Message.Thinking, true)
+	}
+	if frame.Message.Content != "" {
+		emit(frame.Message.Content, false)
+	}
+	if frame.Done {
+		s.final = &frame
+		// The count includes the end-of-reply token, which this frame stands for.
+		if frame.DoneReason == "stop" && s.chunks > 0 && frame.EvalCount > s.chunks {
+			emit("", false)
+		}
+	}
+	return nil
+}
+
+// timingOf reads the final frame, where a count of zero means that it is absent.
+func timingOf(final *api.ChatResponse) inference.Timing {
+	timing := inference.Timing{
+		Truncated:  final.DoneReason == "length",
+		PromptTime: final.PromptEvalDuration,
+		OutputTime: final.EvalDuration,
+	}
+	if final.PromptEvalCount > 0 {
+		timing.PromptTokens = &final.PromptEvalCount
+	}
+	if final.EvalCount > 0 {
+		timing.OutputTokens = &final.EvalCount
+	}
+	return timing
+}

@@ -1,0 +1,105 @@
+// Package ollama runs models on an Ollama server.
+package ollama
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ollama/ollama/api"
+	"github.com/ollama/ollama/envconfig"
+)
+
+// queryTimeout bounds the requests that do no model work.
+const queryTimeout = 5 * time.Second
+
+// Server is one Ollama server.
+type Server struct {
+	address *url.URL
+	client  *api.Client
+}
+
+// FromEnvironment returns the server at OLLAMA_HOST, or the default local one.
+func FromEnvironment() *Server { return At(envconfig.Host()) }
+
+// At returns the server at a base URL.
+func At(address *url.URL) *Server {
+	return &Server{address: address, client: api.NewClient(address, &http.Client{Transport: tappingTransport{}})}
+}
+
+// Model is a model that a server offers.
+type Model struct {
+	Name      string
+	Quant     string
+	SizeBytes int64
+	// Cloud models run on ollama.com, so their prompts leave the machine.
+	Cloud bool
+}
+
+// Models lists the server's models.
+func (s *Server) Models(ctx context.Context) ([]Model, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	list, err := s.client.List(ctx)
+	if err != nil {
+		return nil, s.explain(err, "")
+	}
+	models := make([]Model, len(list.Models))
+	for i, m := range list.Models {
+		models[i] = Model{Name: m.Name, Quant: m.Details.QuantizationLevel, SizeBytes: m.Size, Cloud: m.RemoteHost != ""}
+	}
+	return models, nil
+}
+
+// isLocal reports whether the server's address is one of this machine's.
+func (s *Server) isLocal(ctx context.Context) bool {
+	addresses, _ := net.DefaultResolver.LookupIP(ctx, "ip", s.address.Hostname()) // unresolved counts as remote
+	own, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(addresses, func(ip net.IP) bool {
+		return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
+			network, ok := a.(*net.IPNet)
+			return ok && network.IP.Equal(ip)
+		})
+	})
+}
+
+// explain turns a client error into one sentence with the cause and what to do.
+func (s *Server) explain(err error, model string) error {
+	if errors.Is(err, context.Canceled) {
+		return context.Canceled
+	}
+	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
+		return fmt.Errorf("no Ollama server answers at %s; start it with \"ollama serve\", or check OLLAMA_HOST", s.address.Host)
+	}
+	message := err.Error()
+	status, _ := errors.AsType[api.StatusError](err)
+	if status.ErrorMessage != "" {
+		message = status.ErrorMessage
+	}
+	message = oneLine(message)
+	switch {
+	case strings.HasPrefix(message, "<"), strings.HasPrefix(message, "404 page"), strings.HasPrefix(message, "invalid character"):
+		return fmt.Errorf("the server at %s does not answer like Ollama; check OLLAMA_HOST", s.address.Host)
+	case status.StatusCode == http.StatusNotFound && model != "":
+		return fmt.Errorf("the Ollama server has no model %q; get it with \"ollama pull %s\"", model, model)
+	case strings.Contains(message, "memory"):
+		return fmt.Errorf("the Ollama server has too little memory (%s); close other programs, lower the context size or pick a smaller model", message)
+	}
+	return fmt.Errorf("the Ollama server reported %q; retry, or see its log", message)
+}
+
+// oneLine fits a server's message, which can hold a whole log, into a sentence.
+func oneLine(message string) string {
+	const limit = 200
+	runes := []rune(strings.Join(strings.Fields(message), " "))
+	if len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return string(runes)
+}

@@ -1,0 +1,54 @@
+package ollama
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+)
+
+// streamTail keeps the end of a response, to read from its final frame the
+// cached-token count that newer servers send and the pinned client drops.
+type streamTail struct{ text []byte }
+
+type tailKey struct{}
+
+func withTail(ctx context.Context) (context.Context, *streamTail) {
+	tail := &streamTail{}
+	return context.WithValue(ctx, tailKey{}, tail), tail
+}
+
+func (t *streamTail) Write(p []byte) (int, error) {
+	const keep = 16 << 10
+	if t.text = append(t.text, p...); len(t.text) > 2*keep {
+		t.text = bytes.Clone(t.text[len(t.text)-keep:])
+	}
+	return len(p), nil
+}
+
+// cachedTokens is nil if the final frame does not give the count.
+func (t *streamTail) cachedTokens() *int {
+	text := bytes.TrimSpace(t.text)
+	var frame struct {
+		Cached *int `json:"prompt_eval_cached_count"`
+	}
+	if json.Unmarshal(text[bytes.LastIndexByte(text, '\n')+1:], &frame) != nil {
+		return nil
+	}
+	return frame.Cached
+}
+
+// tappingTransport copies a response into its request's streamTail, if any.
+type tappingTransport struct{}
+
+func (tappingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if tail, ok := request.Context().Value(tailKey{}).(*streamTail); ok && err == nil {
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(response.Body, tail), response.Body}
+	}
+	return response, err
+}

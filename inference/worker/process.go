@@ -1,0 +1,125 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// stopGrace is how long a stopped command may take to wind down before the
+// worker counts as hung and is replaced.
+const stopGrace = 5 * time.Second
+
+// process is the parent's end of one worker.
+type process struct {
+	cmd      *exec.Cmd
+	commands *json.Encoder
+	// events is closed once the worker has exited and its log is complete.
+	events chan event
+	log    *logTail
+	// stopping is set while a cancelled command's result is still to come.
+	stopping bool
+}
+
+func startProcess(executable string) (*process, error) {
+	p := &process{cmd: exec.Command(executable, Subcommand), events: make(chan event, 256), log: &logTail{}}
+	// Stack dumps would push the cause of a crash out of the log's tail.
+	p.cmd.Env = append(os.Environ(), "GGML_NO_BACKTRACE=1", "GOTRACEBACK=none")
+	p.cmd.Stderr = p.log
+	stdin, err := p.cmd.StdinPipe()
+	var stdout io.Reader
+	if err == nil {
+		stdout, err = p.cmd.StdoutPipe()
+	}
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the engine could not be started (%w); restart TokGauge", err)
+	}
+	p.commands = json.NewEncoder(stdin)
+	go p.read(stdout)
+	return p, nil
+}
+
+func (p *process) read(stdout io.Reader) {
+	defer close(p.events)
+	decoder := json.NewDecoder(stdout)
+	for {
+		var next event
+		if decoder.Decode(&next) != nil {
+			break
+		}
+		p.events <- next
+	}
+	// A worker that writes nonsense may still be alive. One that is exiting by
+	// itself gets a moment first, so that its own exit status is the one kept.
+	killer := time.AfterFunc(time.Second, func() { _ = p.cmd.Process.Kill() })
+	defer killer.Stop()
+	_ = p.cmd.Wait() // the outcome is read from ProcessState
+}
+
+// call runs one command. When ctx ends it asks the worker to stop and returns
+// at once; settle must succeed before the next call.
+func (p *process) call(ctx context.Context, c command, observe func(event)) (result, error) {
+	p.log.reset()
+	_ = p.commands.Encode(c) // a dead worker shows as the end of its events
+	for {
+		select {
+		case next, alive := <-p.events:
+			switch {
+			case !alive:
+				return result{}, &failure{log: p.log.String(), exit: p.cmd.ProcessState}
+			case next.Result == nil:
+				observe(next)
+			case next.Result.Overflow != nil:
+				return result{}, next.Result.Overflow
+			case next.Result.Failure != "":
+				p.kill() // its state is in doubt, and its log is whole only after exit
+				return result{}, &failure{log: p.log.String(), reported: next.Result.Failure}
+			default:
+				return *next.Result, nil
+			}
+		case <-ctx.Done():
+			_ = p.commands.Encode(command{Stop: true})
+			p.stopping = true
+			return result{}, ctx.Err()
+		}
+	}
+}
+
+// settle waits for a stopped command to end, and reports whether the worker
+// can take another.
+func (p *process) settle() bool {
+	for deadline := time.After(stopGrace); p.stopping; {
+		select {
+		case next, alive := <-p.events:
+			if !alive {
+				return false
+			}
+			p.stopping = next.Result == nil
+		case <-deadline:
+			return false
+		}
+	}
+	select {
+	case <-p.events: // an idle worker sends nothing, so it has exited
+		return false
+	default:
+		return true
+	}
+}
+
+// kill ends the worker and waits until its memory is free.
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // fails only if it has exited already
+	for range p.events {
+		continue
+	}
+}
+
+func ignoreEvent(event) {}

@@ -1,0 +1,47 @@
+// Package worker runs the bundled engine in a child process, because Go cannot
+// recover from an abort in C and the window must. The child is this same
+// program under a hidden subcommand. The two exchange JSON lines over pipes,
+// one command at a time, and the end of its input makes the child exit.
+package worker
+
+import "tokgauge/inference"
+
+// Subcommand is the first argument that makes the program a worker.
+const Subcommand = "__worker"
+
+// command goes to the worker. Exactly one field is set.
+type command struct {
+	Kernels  bool               `json:",omitempty"`
+	Load     *loadCommand       `json:",omitempty"`
+	Generate *inference.Request `json:",omitempty"`
+	Tokenize *string            `json:",omitempty"`
+	Quantize *quantizeCommand   `json:",omitempty"`
+	// Stop cancels the command that is running, and has no result of its own.
+	Stop bool `json:",omitempty"`
+}
+
+type loadCommand struct {
+	Path    string
+	Options inference.LoadOptions
+}
+
+type quantizeCommand struct {
+	Source, Target string
+	FileType       int
+}
+
+// event comes from the worker. A command's last event holds its result.
+type event struct {
+	Progress *float64          `json:",omitempty"`
+	Prompt   *inference.Prompt `json:",omitempty"`
+	Token    *inference.Token  `json:",omitempty"`
+	Result   *result           `json:",omitempty"`
+}
+
+type result struct {
+	Kernels  inference.Kernels
+	Timing   inference.Timing
+	Tokens   []int32                  `json:",omitempty"`
+	Overflow *inference.OverflowError `json:",omitempty"`
+	Failure  string                   `json:",omitempty"`
+}

@@ -1,0 +1,84 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"time"
+
+	"tokgauge/inference"
+)
+
+// Engine is what a worker process serves.
+type Engine interface {
+	Kernels() inference.Kernels
+	Load(ctx context.Context, path string, options inference.LoadOptions, progress func(float64)) error
+	Generate(ctx context.Context, request inference.Request, received time.Time, observer inference.Observer) (inference.Timing, error)
+	Tokenize(text string) []int32
+	Quantize(source, target string, fileType int) error
+}
+
+// Serve answers commands on the standard streams. It returns as soon as its
+// input ends, even in the middle of a command; the caller must then exit, so
+// that no orphan holds a model's memory.
+func Serve(engine Engine) error {
+	signal.Ignore(os.Interrupt) // Ctrl+C in a terminal is for the parent to handle
+	out, err := claimStdout()
+	if err != nil {
+		return err
+	}
+	events := emitter{json.NewEncoder(out)}
+	commands := json.NewDecoder(os.Stdin)
+	stop := func() {}
+	for {
+		var next command
+		if err := commands.Decode(&next); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if next.Stop {
+			stop()
+			continue
+		}
+		ctx, cancel := context.WithCancel(context.Background())
+		stop = cancel
+		received := time.Now()
+		go func() {
+			defer cancel()
+			events.send(event{Result: execute(ctx, engine, next, received, events)})
+		}()
+	}
+}
+
+func execute(ctx context.Context, engine Engine, c command, received time.Time, events emitter) *result {
+	var r result
+	var err error
+	switch {
+	case c.Load != nil:
+		err = engine.Load(ctx, c.Load.Path, c.Load.Options, func(share float64) { events.send(event{Progress: &share}) })
+	case c.Generate != nil:
+		r.Timing, err = engine.Generate(ctx, *c.Generate, received, events)
+	case c.Tokenize != nil:
+		r.Tokens = engine.Tokenize(*c.Tokenize)
+	case c.Quantize != nil:
+		err = engine.Quantize(c.Quantize.Source, c.Quantize.Target, c.Quantize.FileType)
+	}
+	r.Kernels = engine.Kernels()
+	if err != nil && !errors.As(err, &r.Overflow) {
+		r.Failure = err.Error()
+	}
+	return &r
+}
+
+type emitter struct{ out *json.Encoder }
+
+// send drops its error: a broken pipe means that the input has ended too.
+func (e emitter) send(next event) { _ = e.out.Encode(next) }
+
+func (e emitter) Prompt(state inference.Prompt) { e.send(event{Prompt: &state}) }
+
+func (e emitter) Token(token inference.Token) { e.send(event{Token: &token}) }

@@ -1,0 +1,51 @@
+#!/bin/sh
+# Checks for the system packages that a purpose ("build" or "test") needs.
+# Installs the missing ones on Debian and Ubuntu; elsewhere it names them.
+set -eu
+
+missing=""
+need() { # need DEBIAN-PACKAGE CHECK...
+	package=$1
+	shift
+	"$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+installed() { dpkg-query -W -f '${Status}' "$1" | grep -q 'ok installed'; }
+
+need gcc command -v cc
+need g++ command -v c++
+need cmake command -v cmake
+if [ "$(uname -s)" = Linux ]; then
+	need pkg-config command -v pkg-config
+	need libgl-dev pkg-config --exists gl
+	for library in x11 xcursor xi xinerama xrandr xxf86vm; do
+		need "lib$library-dev" pkg-config --exists "$library"
+	done
+	if command -v dpkg-query >/dev/null; then
+		need ca-certificates installed ca-certificates
+		need libgl1-mesa-dri installed libgl1-mesa-dri
+	fi
+	if [ "$1" = test ]; then
+		need xvfb command -v Xvfb
+		need xdotool command -v xdotool
+		need xclip command -v xclip
+	fi
+fi
+[ -n "$missing" ] || exit 0
+
+echo "Missing system packages:$missing"
+if ! command -v apt-get >/dev/null; then
+	echo "Those are Debian's names. Install your system's equivalents, then run make again." >&2
+	exit 1
+fi
+sudo=""
+if [ "$(id -u)" != 0 ]; then
+	if ! command -v sudo >/dev/null; then
+		echo "As root, run: apt-get install$missing" >&2
+		exit 1
+	fi
+	sudo=sudo
+fi
+echo "Installing them${sudo:+ through sudo}."
+$sudo apt-get update -qq || echo "Some package lists could not be updated; trying with the rest." >&2
+# shellcheck disable=SC2086 # one word for each package
+$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -1,0 +1,22 @@
+#!/bin/sh
+# Installs a program that the checks need into build/tools, from conda-forge.
+set -eu
+
+lint_version=2.12.2
+case $1 in
+ollama) spec='ollama=0.20.7=cpu*' ;; # 0.24.0 crashes when it loads a model
+golangci-lint) spec="golangci-lint=$lint_version" ;;
+esac
+prefix=$PWD/build/tools/$1
+[ ! -x "$prefix/bin/$1" ] || exit 0
+
+if command -v micromamba >/dev/null; then
+	echo "Installing $spec from conda-forge."
+	rm -rf "$prefix"
+	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$spec" && exit 0
+fi
+if [ "$1" = golangci-lint ]; then
+	GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
+elif ! command -v "$1" >/dev/null; then
+	echo "There is no $1 here, and micromamba is missing or could not install it, so its tests will be skipped."
+fi
