@@ -2,15 +2,22 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
+	"fyne.io/fyne/v2"
+	fyneapp "fyne.io/fyne/v2/app"
+
+	"tokgauge/app"
 	"tokgauge/app/cli"
 	"tokgauge/inference/llama"
 	"tokgauge/inference/worker"
 	_ "tokgauge/internal/locale"
+	"tokgauge/ui"
 )
 
 func main() {
@@ -20,7 +27,7 @@ func main() {
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
 	os.Exit(cli.Run(os.Args[1:], cli.Environment{
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Interrupts: interrupts,
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Interrupts: interrupts, OpenWindow: openWindow,
 	}))
 }
 
@@ -30,4 +37,19 @@ func serveWorker() {
 		os.Exit(1)
 	}
 	os.Exit(0)
+}
+
+func openWindow(a *app.App, interrupts <-chan os.Signal) error {
+	if runtime.GOOS == "linux" && os.Getenv("DISPLAY") == "" {
+		return errors.New("there is no display to open the window on; use the command line, which \"tokgauge --help\" describes")
+	}
+	// As in FyneApp.toml, which only the fyne tool reads.
+	fyneapp.SetMetadata(fyne.AppMetadata{ID: "app.tokgauge", Name: "TokGauge", Migrations: map[string]bool{"fyneDo": true}})
+	fyneApp := fyneapp.New()
+	go func() {
+		<-interrupts
+		fyne.Do(fyneApp.Quit)
+	}()
+	ui.Run(fyneApp, a)
+	return nil
 }

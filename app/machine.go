@@ -15,10 +15,10 @@ func MachineFigures(machine hw.Machine, kernels inference.Kernels) []readout.Fig
 	if !kernels.Tuned {
 		tuning = "not tuned"
 	}
-	bandwidth := readout.Bandwidth(machine.MemoryBandwidth)
+	bandwidth := readout.RAMBandwidth(machine)
 	switch {
 	case machine.BandwidthDisturbed:
-		bandwidth = readout.EstimateMark + bandwidth + " (measured while the machine was busy)"
+		bandwidth += " (measured while the machine was busy)"
 	case machine.MemoryBandwidth != nil:
 		bandwidth += " (measured)"
 	}

@@ -1,8 +1,10 @@
 package chat
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"tokgauge/app/store"
 )
@@ -33,4 +35,10 @@ func Markdown(chat store.Chat, thread []store.Message) string {
 		}
 	}
 	return out.String()
+}
+
+// FileName suggests a name for a chat's export that any file system accepts.
+func FileName(chat store.Chat) string {
+	words := strings.FieldsFunc(chat.Title, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+	return cmp.Or(strings.Join(words, " "), "chat") + ".md"
 }

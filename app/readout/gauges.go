@@ -61,6 +61,15 @@ func Bandwidth(bytesPerSecond *float64) string {
 	return show(bytesPerSecond, false, func(bytes float64) string { return units.Number(bytes/units.GB) + " GB/s" })
 }
 
+// RAMBandwidth writes a machine's measured RAM bandwidth, as an estimate if
+// other programs disturbed the measurement.
+func RAMBandwidth(machine hw.Machine) string {
+	if machine.BandwidthDisturbed {
+		return EstimateMark + Bandwidth(machine.MemoryBandwidth)
+	}
+	return Bandwidth(machine.MemoryBandwidth)
+}
+
 func gpuLabel(index, count int) string {
 	if count == 1 {
 		return "GPU"

@@ -1,6 +1,8 @@
 package readout
 
 import (
+	"slices"
+
 	"tokgauge/hw"
 	"tokgauge/inference"
 )
@@ -94,3 +96,8 @@ func (r Run) BandwidthUsed(memory Memory) *float64 {
 // IsSplit reports whether the model lies in several memories, which makes its
 // bandwidth figures estimates.
 func (r Run) IsSplit() bool { return len(r.Memories) > 1 }
+
+// UsesCPU reports whether this machine's processor runs any of the model.
+func (r Run) UsesCPU() bool {
+	return slices.ContainsFunc(r.Memories, func(memory Memory) bool { return memory.Name == ramName })
+}

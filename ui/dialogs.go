@@ -1,0 +1,124 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/dialog"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/chat"
+	"tokgauge/app/store"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+	"tokgauge/ui/internal/transcript"
+)
+
+func (w *window) showMenu(below fyne.CanvasObject, items ...*fyne.MenuItem) {
+	widget.ShowPopUpMenuAtRelativePosition(fyne.NewMenu("", items...), w.Canvas(), fyne.NewPos(0, below.Size().Height+4), below)
+}
+
+func (w *window) showFileDialog(chooser *dialog.FileDialog) {
+	chooser.Show()
+	chooser.Resize(w.Canvas().Size().Min(startSize).SubtractWidthHeight(120, 100))
+}
+
+// question is a modal card that stays open, with the reason, until its answer is accepted.
+type question struct {
+	title, accept string
+	dangerous     bool
+	width         float32
+	content       fyne.CanvasObject
+	// fields accept on Enter if they have one line. The first gets the focus.
+	fields   []*kit.Entry
+	onAccept func() error
+}
+
+func (w *window) ask(q question) {
+	var popUp *widget.PopUp
+	problem := kit.NewParagraph(kit.Note.In(look.Bad), "")
+	accept := func() {
+		if err := q.onAccept(); err != nil {
+			problem.Set(transcript.Sentence(err.Error()))
+		} else {
+			popUp.Hide()
+		}
+	}
+	cancel := kit.NewButton("Cancel", func() { popUp.Hide() })
+	confirm := &widget.Button{Text: q.accept, Importance: widget.HighImportance, OnTapped: accept}
+	if q.dangerous {
+		confirm.Importance = widget.DangerImportance
+	}
+	buttons := container.New(layout.NewCustomPaddedHBoxLayout(8), layout.NewSpacer(), cancel, container.NewGridWrap(fyne.NewSize(88, cancel.MinSize().Height), confirm))
+	body := kit.Pad(14, 16, kit.Column(10, kit.NewLine(kit.Body.Bold().Sized(16), q.title), q.content, problem, buttons))
+	body.Resize(fyne.NewSize(q.width, 0))
+	popUp = widget.NewModalPopUp(body, w.Canvas())
+	popUp.Resize(fyne.NewSize(q.width, 0))
+	w.tips.Dismiss()
+	popUp.Show()
+
+	for _, field := range q.fields {
+		if !field.MultiLine {
+			field.OnEnter = accept
+		}
+	}
+	if len(q.fields) > 0 {
+		w.Canvas().Focus(q.fields[0])
+	} else {
+		w.Canvas().Focus(cancel)
+	}
+}
+
+func (w *window) renameChat(renamed store.Chat) {
+	title := kit.NewEntry("Title", false)
+	title.SetText(renamed.Title)
+	w.ask(question{title: "Rename chat", accept: "Rename", width: 440, content: title, fields: []*kit.Entry{title}, onAccept: func() error {
+		renamed.Title = cmp.Or(strings.Join(strings.Fields(title.Text), " "), renamed.Title)
+		if renamed.ID == w.chat.current.ID {
+			w.chat.current.Title = renamed.Title
+		}
+		defer w.sidebar.reload()
+		return w.app.Store.UpdateChat(renamed)
+	}})
+	title.TypedShortcut(&fyne.ShortcutSelectAll{})
+}
+
+func (w *window) deleteChat(deleted store.Chat) {
+	warning := kit.NewParagraph(kit.Body, fmt.Sprintf("“%s” and all its messages will be gone for good.", deleted.Title))
+	w.ask(question{title: "Delete chat", accept: "Delete", dangerous: true, width: 440, content: warning, onAccept: func() error {
+		if reply := w.chat.reply; reply != nil && reply.Chat.ID == deleted.ID {
+			reply.Cancel()
+		}
+		if err := w.app.Store.DeleteChat(deleted.ID); err != nil {
+			return err
+		}
+		w.sidebar.reload()
+		if deleted.ID == w.chat.current.ID {
+			w.chat.startNew()
+		}
+		return nil
+	}})
+}
+
+func (w *window) exportChat(exported store.Chat) {
+	thread, err := w.app.Store.Thread(exported.ID)
+	if w.report(err) {
+		return
+	}
+	chooser := dialog.NewFileSave(func(file fyne.URIWriteCloser, err error) {
+		if err == nil && file != nil {
+			_, err = io.WriteString(file, chat.Markdown(exported, thread))
+			err = cmp.Or(err, file.Close())
+		}
+		if err != nil {
+			w.report(fmt.Errorf("the chat could not be exported (%w); choose another folder", err))
+		}
+	}, w)
+	chooser.SetFileName(chat.FileName(exported))
+	w.showFileDialog(chooser)
+}

@@ -1,0 +1,95 @@
+package ui
+
+import (
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/library"
+	"tokgauge/app/readout"
+	"tokgauge/internal/units"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+// header is the bar over the chat, with the model picker.
+type header struct {
+	chat            *chatScreen
+	root, bar       *fyne.Container
+	picker, options *kit.Link
+	engine          *kit.Text
+}
+
+func newHeader(c *chatScreen) *header {
+	h := &header{chat: c, engine: kit.NewLine(kit.Note, "")}
+	h.picker = kit.NewButton("", h.showPicker)
+	h.picker.Shrinks, h.picker.Trailer = true, widget.NewIcon(theme.MenuDropDownIcon())
+	h.options = kit.NewButton("Options", c.editOptions)
+	h.bar = container.New(kit.Custom{Arrange: h.arrange, Least: h.options.MinSize}, h.picker, h.engine, h.options)
+	h.root = kit.Column(0, kit.Pad(15, 20, h.bar), kit.NewBox(kit.Fill{Color: look.Line}))
+	return h
+}
+
+func (h *header) arrange(size fyne.Size) {
+	const gap, leastForEngine = 14, 110
+	optionsWidth := h.options.MinSize().Width
+	free := size.Width - optionsWidth - gap
+	pickerWidth := min(max(h.picker.Wanted(), 220), free)
+	engineWidth := free - pickerWidth - gap
+	if engineWidth < leastForEngine {
+		engineWidth = 0
+	}
+	kit.Area{Width: pickerWidth, Height: size.Height}.Place(h.picker)
+	kit.Area{X: pickerWidth + gap, Width: engineWidth, Height: size.Height}.Place(h.engine)
+	kit.Area{X: size.Width - optionsWidth, Width: optionsWidth, Height: size.Height}.Place(h.options)
+}
+
+func (h *header) update(run readout.Run) {
+	ref := h.chat.current.Model
+	model := h.chat.w.models.find(ref)
+	label, engine := model.Label(), "Bundled engine"
+	switch {
+	case ref == "":
+		label, engine = "Choose a model", ""
+	case h.chat.w.app.Chat.LoadedModel() == ref && run.Model == model.Name() && run.Engine != "":
+		engine = run.EngineSummary()
+	case model.OnOllama():
+		engine = "Ollama"
+	case h.chat.w.app.Chat.LoadedModel() != ref:
+		engine += " · loads with your next message"
+	}
+	h.engine.Set(engine)
+	if label != h.picker.String() {
+		h.picker.Set(label)
+		h.arrange(h.bar.Size())
+	}
+}
+
+func (h *header) showPicker() {
+	c, models := h.chat, h.chat.w.models
+	models.rescanFiles()
+	var items []*fyne.MenuItem
+	note := func(text string) { items = append(items, &fyne.MenuItem{Label: text, Disabled: true}) }
+	list := func(title string, group []library.Model) {
+		if len(group) > 0 {
+			note(title)
+		}
+		for _, model := range group {
+			items = append(items, &fyne.MenuItem{Label: model.Label(), Checked: model.Ref == c.current.Model, Action: func() { c.selectModel(model.Ref) }})
+		}
+	}
+	list("Bundled engine", models.files)
+	list("Ollama", models.ollama)
+	if hint := models.ollamaHint(); hint != "" {
+		note(hint)
+	}
+	items = append(items, fyne.NewMenuItemSeparator(), fyne.NewMenuItem("Open a GGUF file…", models.chooseFile))
+	if c.w.app.Library.Starter().Problem != "" {
+		items = append(items, fyne.NewMenuItem("Download the starter model ("+units.Size(library.StarterBytes)+")", c.welcome.download))
+	}
+	if loaded := c.w.app.Chat.LoadedModel(); loaded != "" {
+		items = append(items, fyne.NewMenuItem("Unload "+models.find(loaded).Name(), c.unload))
+	}
+	c.w.showMenu(h.picker, items...)
+}

@@ -1,0 +1,117 @@
+// Package kit holds the small widgets and layouts that the screens are made of.
+// Each repaints only when its content changes, as any repaint redraws the window.
+package kit
+
+import (
+	"iter"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
+	"github.com/rivo/uniseg"
+
+	"tokgauge/ui/internal/look"
+)
+
+// Font is how a piece of text looks.
+type Font struct {
+	Size  float32
+	Style fyne.TextStyle
+	Color look.Role
+}
+
+// The common fonts.
+var (
+	Body    = Font{Size: look.Body, Color: look.Text}
+	Normal  = Font{Size: look.Normal, Color: look.Text}
+	Note    = Font{Size: look.Small, Color: look.Muted}
+	Heading = Font{Size: 11, Color: look.Muted}.Bold()
+	Action  = Font{Size: look.Small, Color: look.Accent}.Bold()
+)
+
+// Bold returns the font in bold.
+func (f Font) Bold() Font {
+	f.Style.Bold = true
+	return f
+}
+
+// In returns the font in another colour.
+func (f Font) In(color look.Role) Font {
+	f.Color = color
+	return f
+}
+
+// Sized returns the font in another size.
+func (f Font) Sized(size float32) Font {
+	f.Size = size
+	return f
+}
+
+// Width measures one line of text.
+func (f Font) Width(text string) float32 { return fyne.MeasureText(text, f.Size, f.Style).Width }
+
+// Height is that of one line, without leading.
+func (f Font) Height() float32 { return fyne.MeasureText("M", f.Size, f.Style).Height }
+
+// Apply sets a canvas text's content and look.
+func (f Font) Apply(object *canvas.Text, text string) {
+	object.Text, object.TextSize, object.TextStyle, object.Color = text, f.Size, f.Style, look.Color(f.Color)
+}
+
+// Fit shortens text with an ellipsis until it fits the width.
+func (f Font) Fit(text string, width float32) string {
+	if f.Width(text) <= width+0.5 {
+		return text
+	}
+	head, _ := f.Cut(text, width-f.Width("…"))
+	return strings.TrimRight(head, " ") + "…"
+}
+
+// Cut splits off as many whole characters as fit the width, at least one.
+func (f Font) Cut(text string, width float32) (head, rest string) {
+	rest = text
+	for used, state := float32(0), -1; rest != ""; {
+		cluster, after, _, next := uniseg.FirstGraphemeClusterInString(rest, state)
+		if used += f.Width(cluster); used > width && len(rest) < len(text) {
+			break
+		}
+		rest, state = after, next
+	}
+	return text[:len(text)-len(rest)], rest
+}
+
+// Words yields the pieces between which a line may break, each with the spaces
+// that follow it. None is wider than the width, or longer than a line can be.
+func (f Font) Words(line string, width float32) iter.Seq[string] {
+	const longestWord = 200 // bytes; measuring a longer one whole would be slow
+	return func(yield func(string) bool) {
+		for state := -1; line != ""; {
+			var word string
+			word, line, _, state = uniseg.FirstLineSegmentInString(line, state)
+			for word != "" && (len(word) > longestWord || f.Width(strings.TrimRight(word, " ")) > width) {
+				var head string
+				if head, word = f.Cut(word, width); !yield(head) {
+					return
+				}
+			}
+			if word != "" && !yield(word) {
+				return
+			}
+		}
+	}
+}
+
+// Wrap breaks text into lines that fit the width.
+func (f Font) Wrap(text string, width float32) (lines []string) {
+	for paragraph := range strings.SplitSeq(text, "\n") {
+		line, used := "", float32(0)
+		for word := range f.Words(paragraph, width) {
+			if line != "" && used+f.Width(strings.TrimRight(word, " ")) > width {
+				lines, line, used = append(lines, strings.TrimRight(line, " ")), "", 0
+			}
+			line, used = line+word, used+f.Width(word)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}

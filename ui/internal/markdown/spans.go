@@ -1,0 +1,87 @@
+package markdown
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	extast "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/util"
+)
+
+// Span is text in one style. It may hold line breaks.
+type Span struct {
+	Text                       string
+	Bold, Italic, Code, Strike bool
+	// Link is an http or https address, or empty.
+	Link string
+}
+
+func (r *reader) spans(parent ast.Node, style Span) (spans []Span) {
+	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+		for _, span := range r.inline(node, style) {
+			spans = appendSpan(spans, span)
+		}
+	}
+	return spans
+}
+
+// appendSpan joins neighbours of one style, which the parser splits at will.
+func appendSpan(spans []Span, next Span) []Span {
+	if last := len(spans) - 1; last >= 0 {
+		joined := next
+		if joined.Text = spans[last].Text; joined == spans[last] {
+			spans[last].Text += next.Text
+			return spans
+		}
+	}
+	return append(spans, next)
+}
+
+func (r *reader) inline(node ast.Node, span Span) []Span {
+	switch node := node.(type) {
+	case *ast.Text:
+		span.Text = r.text(node)
+		return []Span{span}
+	case *ast.RawHTML:
+		span.Text = string(node.Segments.Value(r.source))
+		return []Span{span}
+	case *ast.AutoLink:
+		span.Text, span.Link = string(node.Label(r.source)), webAddress(node.URL(r.source))
+		return []Span{span}
+	case *ast.Image:
+		span.Link = webAddress(node.Destination)
+		label := span
+		label.Text = "Image: "
+		return append([]Span{label}, r.spans(node, span)...)
+	case *ast.Link:
+		span.Link = webAddress(node.Destination)
+	case *ast.CodeSpan:
+		span.Code = true
+	case *ast.Emphasis:
+		span.Bold, span.Italic = span.Bold || node.Level > 1, span.Italic || node.Level == 1
+	case *extast.Strikethrough:
+		span.Strike = true
+	}
+	return r.spans(node, span)
+}
+
+// text keeps single line breaks, which models mean as such in verse and addresses.
+func (r *reader) text(node *ast.Text) string {
+	value := node.Segment.Value(r.source)
+	if !node.IsRaw() {
+		value = util.UnescapePunctuations(util.ResolveEntityNames(util.ResolveNumericReferences(value)))
+	}
+	if node.SoftLineBreak() || node.HardLineBreak() {
+		return string(value) + "\n"
+	}
+	return string(value)
+}
+
+func webAddress(destination []byte) string {
+	address, err := url.Parse(strings.TrimSpace(string(destination)))
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return ""
+	}
+	return address.String()
+}

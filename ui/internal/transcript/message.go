@@ -1,0 +1,215 @@
+package transcript
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tokgauge/app/job"
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/internal/units"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+const (
+	// foldedQuestionBytes is how much of a long paste shows until it is opened.
+	foldedQuestionBytes = 2000
+	actionGap           = 14
+)
+
+// row is one message with its layout.
+type row struct {
+	message store.Message
+	// progress is set while the reply is being made.
+	progress *job.Progress
+	// unfolded shows a reply's reasoning, or the whole of a long question.
+	unfolded     bool
+	showsFigures bool
+
+	document document
+	page     *page // nil until the row first comes into view
+	// width is what page was laid out for; 0 marks it as out of date.
+	width float32
+}
+
+// height is a guess for a row that was never laid out.
+func (r *row) height() float32 {
+	if r.page != nil {
+		return r.page.height
+	}
+	return 70 + float32(len(r.message.Text)/80*22)
+}
+
+func (v *View) layoutRow(r *row, width float32) {
+	r.page, r.width = &page{}, width
+	if r.message.ID == v.firstRemembered {
+		note := plainText(kit.Note.In(look.Warn), "The messages above no longer fit the context, so the model does not see them.", width-24)
+		r.page.stack(framed(note, width, 12, 6, kit.Fill{Color: look.WarnWash, Radius: look.Radius}), 0, "")
+	}
+	if r.message.Run == nil {
+		r.page.stack(v.layoutQuestion(r, width), 16, "\n\n")
+	} else {
+		r.page.stack(v.layoutReply(r, width), 0, "")
+		r.page.height += 16
+	}
+}
+
+func (v *View) toggle(r *row, state *bool) func() {
+	return func() {
+		*state, r.width, v.following = !*state, 0, false
+		v.Refresh()
+	}
+}
+
+func (v *View) layoutQuestion(r *row, width float32) *page {
+	const insetX, insetY = 16, 10
+	text, links := r.message.Text, &page{}
+	if len(text) > foldedQuestionBytes {
+		label := "Show less"
+		if !r.unfolded {
+			label = fmt.Sprintf("Show all (%s)", units.Size(int64(len(text))))
+			text = strings.ToValidUTF8(text[:foldedQuestionBytes], "") + "…"
+		}
+		links = caption(kit.Action, label, v.toggle(r, &r.unfolded), "")
+	}
+	content := plainText(kit.Body, strings.TrimSpace(text), width*0.85-2*insetX)
+	bubble := framed(content, content.width+2*insetX, insetX, insetY, kit.Fill{Color: look.Raised, Radius: look.Radius + 2})
+
+	onHover := beside(actionGap, v.copyLink(r.message.Text), caption(kit.Action, "Edit", func() { v.actions.Edit(r.message) }, ""))
+	for i := range onHover.runs {
+		onHover.runs[i].onHover = true
+	}
+	links = beside(actionGap, onHover, links, v.versionLinks(r.message))
+	p := &page{}
+	p.add(bubble, width-bubble.width, 0, "")
+	p.add(links, width-links.width-4, bubble.height+1, "")
+	return p
+}
+
+func (v *View) layoutReply(r *row, width float32) *page {
+	p, run := &page{}, *r.message.Run
+	if r.progress != nil && r.message.Text == "" && r.message.Reasoning == "" {
+		return layoutProgress(*r.progress, width)
+	}
+	if r.message.Reasoning != "" {
+		p.stack(v.layoutReasoning(r, width), 0, "")
+	}
+	if r.message.Text != "" {
+		p.stack(r.document.layout(v, r.message.Text, width), 8, "\n\n")
+	}
+	if run.Problem != "" {
+		problem := plainText(kit.Normal.In(look.Bad), Sentence(run.Problem), width-28)
+		p.stack(framed(problem, width, 14, 10, kit.Fill{Color: look.BadWash, Radius: look.Radius}), 10, "\n\n")
+	}
+	for _, warning := range run.Warnings {
+		p.stack(plainText(kit.Note.In(look.Warn), warning, width), 8, "\n\n")
+	}
+	if r.progress == nil {
+		p.stack(v.layoutFooter(r, width), 8, "")
+	}
+	if r.showsFigures {
+		p.stack(layoutFigures(run, width), 6, "\n\n")
+	}
+	return p
+}
+
+// Sentence gives an error's text a capital and a full stop.
+func Sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+}
+
+func layoutProgress(progress job.Progress, width float32) *page {
+	label := progress.Stage + "…"
+	if progress.Total == 0 {
+		return caption(kit.Normal.In(look.Muted), label, nil, "")
+	}
+	p := caption(kit.Normal.In(look.Muted), label+" "+units.Percent(progress.Share()), nil, "")
+	track := kit.Area{Y: captionHeight + 4, Width: min(width, 260), Height: 4}
+	filled := track
+	filled.Width *= float32(progress.Share())
+	p.boxes = []box{{track, kit.Fill{Color: look.Line, Radius: 2}}, {filled, kit.Fill{Color: look.Accent, Radius: 2}}}
+	p.height = track.Y + track.Height
+	return p
+}
+
+func (v *View) layoutReasoning(r *row, width float32) *page {
+	font, arrow := kit.Normal.In(look.Muted), "▸"
+	if r.unfolded {
+		arrow = "▾"
+	}
+	fold := v.toggle(r, &r.unfolded)
+	p := beside(6, caption(codeFont.In(look.Muted), arrow, fold, ""), caption(font, r.message.Run.ReasoningSummary(), fold, ""))
+	if r.unfolded {
+		text := plainText(font, r.message.Reasoning, width-quoteIndent)
+		p.boxes = append(p.boxes, box{kit.Area{X: 2, Y: p.height + 4, Width: 2, Height: text.height}, kit.Fill{Color: look.Line}})
+		p.add(text, quoteIndent, p.height+4, "")
+	}
+	return p
+}
+
+func (v *View) layoutFooter(r *row, width float32) *page {
+	links := v.versionLinks(r.message)
+	if r.message.Text != "" {
+		links = beside(actionGap, links, v.copyLink(r.message.Text))
+	}
+	links = beside(actionGap, links, caption(kit.Action, "Retry", func() { v.actions.Retry(r.message) }, ""))
+
+	var tap func()
+	var help string
+	if r.message.Run.FirstToken != nil {
+		toggle := v.toggle(r, &r.showsFigures)
+		help = "Click to show or hide all the figures of this reply."
+		tap = func() {
+			toggle()
+			v.actions.Inspect(*r.message.Run)
+		}
+	}
+	p := caption(kit.Note, kit.Note.Fit(r.message.Run.Summary(), width), tap, help)
+	var y float32
+	if p.width+actionGap+links.width > width {
+		y = captionHeight
+	}
+	p.add(links, width-links.width, y, "")
+	return p
+}
+
+func layoutFigures(run readout.Run, width float32) *page {
+	const inset, columnGap, narrowestColumn = 14, 28, 260
+	inner := width - 2*inset
+	figures := run.Figures()
+	columns := min(max(int(inner/narrowestColumn), 1), 2)
+	columnWidth := (inner - columnGap*float32(columns-1)) / float32(columns)
+	perColumn := (len(figures) + columns - 1) / columns
+
+	p := plainText(kit.Note, run.Model+" · "+run.EngineSummary(), inner)
+	top := p.height + 6
+	for i, figure := range figures {
+		value := plainText(kit.Note.In(look.Text).Bold(), figure.Value, columnWidth)
+		line := plainText(kit.Note, kit.Note.Fit(figure.Label, columnWidth-value.width-8), columnWidth)
+		line.add(value, columnWidth-value.width, 0, "\t")
+		line.spots = []spot{{Area: kit.Area{Width: columnWidth, Height: captionHeight}, help: figure.Help}}
+		p.add(line, float32(i/perColumn)*(columnWidth+columnGap), top+float32(i%perColumn)*captionHeight, "\n")
+	}
+	return framed(p, width, inset, 10, kit.Fill{Color: look.Side, Border: look.Line, Radius: look.Radius})
+}
+
+// versionLinks step through the retries of a reply or the edits of a question.
+func (v *View) versionLinks(message store.Message) *page {
+	count, at := len(message.Versions), slices.Index(message.Versions, message.ID)
+	if count < 2 {
+		return &page{}
+	}
+	step := func(arrow, help string, by int) *page {
+		return caption(kit.Action.Sized(16), arrow, func() { v.actions.ShowVersion(message.Versions[(at+by+count)%count]) }, help)
+	}
+	return beside(8, step("‹", "Previous version", -1), caption(kit.Note, fmt.Sprintf("%d/%d", at+1, count), nil, ""), step("›", "Next version", 1))
+}
+
+func (v *View) copyLink(text string) *page {
+	return caption(kit.Action, "Copy", func() { v.copyText(text) }, "")
+}

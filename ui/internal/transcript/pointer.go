@@ -1,0 +1,167 @@
+package transcript
+
+import (
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/driver/desktop"
+
+	"tokgauge/ui/internal/kit"
+)
+
+// doubleClickTime is timed here, as fyne.DoubleTappable delays every single click.
+const doubleClickTime = 400 * time.Millisecond
+
+type pointerState struct {
+	over *row
+	spot spot // under the pointer, in the view's coordinates; zero if none
+
+	pressedAt   time.Time
+	pressedOn   place
+	dragsScroll bool
+}
+
+func (v *View) locate(point fyne.Position) (over *row, under spot) {
+	v.eachVisible(v.Size(), func(index int, origin fyne.Position) {
+		r := v.rows[index]
+		if point.Y < origin.Y || point.Y >= origin.Y+r.height() {
+			return
+		}
+		over = r
+		for _, s := range r.page.spots {
+			if s.X, s.Y = s.X+origin.X, s.Y+origin.Y; s.Contains(point) {
+				under = s
+			}
+		}
+	})
+	return over, under
+}
+
+// MouseIn implements desktop.Hoverable.
+func (v *View) MouseIn(event *desktop.MouseEvent) { v.MouseMoved(event) }
+
+// MouseMoved implements desktop.Hoverable.
+func (v *View) MouseMoved(event *desktop.MouseEvent) { v.hover(v.locate(event.Position)) }
+
+// MouseOut implements desktop.Hoverable.
+func (v *View) MouseOut() { v.hover(nil, spot{}) }
+
+func (v *View) hover(over *row, under spot) {
+	switch {
+	case under.help != "":
+		v.tips.Explain(under.help, v, under.Area)
+	case under.Area != v.pointer.spot.Area:
+		v.tips.Dismiss()
+	}
+	v.pointer.spot = under
+	if over != v.pointer.over {
+		v.pointer.over = over
+		v.Refresh()
+	}
+}
+
+// Cursor implements desktop.Cursorable.
+func (v *View) Cursor() desktop.Cursor {
+	switch {
+	case v.pointer.spot.tap != nil:
+		return desktop.PointerCursor
+	case v.pointer.over != nil:
+		return desktop.TextCursor
+	}
+	return desktop.DefaultCursor
+}
+
+// Tapped implements fyne.Tappable.
+func (v *View) Tapped(event *fyne.PointEvent) {
+	if _, v.pointer.spot = v.locate(event.Position); v.pointer.spot.tap != nil {
+		v.tips.Dismiss()
+		v.pointer.spot.tap()
+	}
+}
+
+// MouseDown implements desktop.Mouseable.
+func (v *View) MouseDown(event *desktop.MouseEvent) {
+	if event.Button != desktop.MouseButtonPrimary {
+		return
+	}
+	if v.pointer.dragsScroll = event.Position.X > v.Size().Width-scrollBarZone; v.pointer.dragsScroll {
+		if thumb, scrolls := v.thumb(v.Size()); scrolls && (event.Position.Y < thumb.Y || event.Position.Y > thumb.Y+thumb.Height) {
+			v.moveThumb(event.Position.Y - thumb.Y - thumb.Height/2)
+		}
+		return
+	}
+	at := v.placeAt(event.Position)
+	v.selection = selection{at, at}
+	if _, under := v.locate(event.Position); under.tap == nil && at == v.pointer.pressedOn && time.Since(v.pointer.pressedAt) < doubleClickTime {
+		v.selectWord(at)
+		v.takeFocus()
+	}
+	v.pointer.pressedAt, v.pointer.pressedOn = time.Now(), at
+	v.Refresh()
+}
+
+// MouseUp implements desktop.Mouseable.
+func (v *View) MouseUp(*desktop.MouseEvent) {}
+
+func (v *View) moveThumb(by float32) {
+	if thumb, scrolls := v.thumb(v.Size()); scrolls {
+		v.scrollTo(v.offset + by*v.maxOffset(v.Size())/(v.Size().Height-thumb.Height))
+	}
+}
+
+// Dragged implements fyne.Draggable.
+func (v *View) Dragged(event *fyne.DragEvent) {
+	if v.pointer.dragsScroll {
+		v.moveThumb(event.Dragged.DY)
+		return
+	}
+	v.takeFocus()
+	v.selection.head = v.placeAt(event.Position)
+	beyondEdge := min(event.Position.Y, 0) + max(event.Position.Y-v.Size().Height, 0)
+	v.scrollTo(v.offset + beyondEdge/2)
+}
+
+// DragEnd implements fyne.Draggable.
+func (v *View) DragEnd() {}
+
+// takeFocus is what brings Ctrl+C here.
+func (v *View) takeFocus() {
+	if c := fyne.CurrentApp().Driver().CanvasForObject(v); c != nil {
+		c.Focus(v)
+	}
+}
+
+func (v *View) copyText(text string) {
+	fyne.CurrentApp().Clipboard().SetContent(text)
+	v.tips.Explain("Copied", v, v.pointer.spot.Area)
+}
+
+// FocusGained implements fyne.Focusable.
+func (v *View) FocusGained() {}
+
+// FocusLost implements fyne.Focusable.
+func (v *View) FocusLost() {}
+
+// TypedRune implements fyne.Focusable, by handing the character to the window.
+func (v *View) TypedRune(r rune) {
+	if c := fyne.CurrentApp().Driver().CanvasForObject(v); c != nil && c.OnTypedRune() != nil {
+		c.OnTypedRune()(r)
+	}
+}
+
+// TypedKey implements fyne.Focusable.
+func (v *View) TypedKey(event *fyne.KeyEvent) {
+	const lineStep = 44
+	switch event.Name {
+	case fyne.KeyUp:
+		v.scrollTo(v.offset - lineStep)
+	case fyne.KeyDown:
+		v.scrollTo(v.offset + lineStep)
+	case fyne.KeyHome:
+		v.scrollTo(0)
+	case fyne.KeyEnd:
+		v.scrollTo(v.maxOffset(v.Size()))
+	default:
+		kit.PassKey(v, event)
+	}
+}

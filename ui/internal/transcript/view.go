@@ -1,0 +1,213 @@
+// Package transcript shows a chat's messages. Fyne's RichText cannot be
+// selected and re-wraps everything at each change, so this lays text out
+// itself, only for messages that come into view, and draws only visible lines.
+package transcript
+
+import (
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/chat"
+	"tokgauge/app/job"
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+const (
+	// ColumnWidth is the widest that text gets, so that lines stay readable.
+	ColumnWidth = 820
+	margin      = 24
+	// scrollBarZone is the strip at the right edge in which the bar can be grabbed.
+	scrollBarZone = 14
+)
+
+// Actions are what the links in a transcript ask for.
+type Actions struct {
+	Edit        func(question store.Message)
+	Retry       func(reply store.Message)
+	ShowVersion func(messageID int64)
+	Inspect     func(readout.Run)
+	OpenLink    func(address string)
+}
+
+// View is the scrolling transcript.
+type View struct {
+	widget.BaseWidget
+	actions Actions
+	tips    *kit.Tips
+
+	rows            []*row
+	firstRemembered int64
+	offset          float32 // of the viewport from the top of the content
+	// following keeps the end in view as a reply grows.
+	following bool
+
+	pointer   pointerState
+	selection selection
+	pen       kit.Pen
+}
+
+// New returns an empty transcript.
+func New(actions Actions, tips *kit.Tips) *View {
+	v := &View{actions: actions, tips: tips, following: true}
+	v.ExtendBaseWidget(v)
+	return v
+}
+
+// SetThread replaces the messages. With toEnd set it scrolls to the last.
+func (v *View) SetThread(thread []store.Message, toEnd bool) {
+	rows := make([]*row, len(thread))
+	for i, message := range thread {
+		rows[i] = &row{}
+		if i < len(v.rows) && v.rows[i].message.ID == message.ID {
+			rows[i] = v.rows[i]
+		}
+		rows[i].message, rows[i].progress, rows[i].width = message, nil, 0
+	}
+	v.rows, v.firstRemembered = rows, chat.FirstRemembered(thread)
+	if toEnd {
+		v.following = true
+	}
+	if !v.selection.within(rows) {
+		v.selection = selection{}
+	}
+	v.Refresh()
+}
+
+// Stream shows a reply in the making, if it is among the messages.
+func (v *View) Stream(messageID int64, reading readout.Reading, progress job.Progress) {
+	for _, r := range slices.Backward(v.rows) {
+		if r.message.ID == messageID {
+			r.message.Text, r.message.Reasoning, r.message.Run = reading.Text, reading.Reasoning, &reading.Run
+			r.progress, r.width = &progress, 0
+			v.Refresh()
+			return
+		}
+	}
+}
+
+// ScrollPages scrolls down by a number of windowfuls, or up if it is negative.
+func (v *View) ScrollPages(pages float32) { v.scrollTo(v.offset + pages*(v.Size().Height-2*margin)) }
+
+// Scrolled implements fyne.Scrollable, which also makes Fyne clip the view.
+func (v *View) Scrolled(event *fyne.ScrollEvent) { v.scrollTo(v.offset - 2*event.Scrolled.DY) }
+
+func (v *View) scrollTo(offset float32) {
+	end := v.maxOffset(v.Size())
+	v.offset, v.following = min(max(offset, 0), end), offset >= end
+	v.tips.Dismiss()
+	v.Refresh()
+}
+
+func (v *View) maxOffset(size fyne.Size) float32 {
+	height := float32(margin)
+	for _, r := range v.rows {
+		height += r.height()
+	}
+	return max(height-size.Height, 0)
+}
+
+// column returns where the text lies across the view.
+func column(size fyne.Size) (left, width float32) {
+	width = min(size.Width-2*margin, ColumnWidth)
+	return float32(int((size.Width - width) / 2)), width
+}
+
+// layoutVisible lays out the rows in view, keeping what is on screen in place
+// as guessed heights turn into real ones.
+func (v *View) layoutVisible(size fyne.Size) {
+	_, width := column(size)
+	if v.following {
+		for i, covered := len(v.rows)-1, float32(0); i >= 0 && covered < size.Height; i-- {
+			if v.rows[i].width != width {
+				v.layoutRow(v.rows[i], width)
+			}
+			covered += v.rows[i].height()
+		}
+		v.offset = v.maxOffset(size)
+		return
+	}
+	v.offset = min(v.offset, v.maxOffset(size))
+	top := float32(margin)
+	for _, r := range v.rows {
+		if before := r.height(); r.width != width && top < v.offset+size.Height && top+before > v.offset {
+			guessed := r.page == nil
+			if v.layoutRow(r, width); guessed && top < v.offset {
+				v.offset = max(v.offset+r.height()-before, 0)
+			}
+		}
+		top += r.height()
+	}
+	v.offset = min(v.offset, v.maxOffset(size))
+}
+
+// eachVisible calls visit for the rows in view, with their origins in the view.
+func (v *View) eachVisible(size fyne.Size, visit func(index int, origin fyne.Position)) {
+	left, _ := column(size)
+	top := margin - float32(int(v.offset))
+	for i, r := range v.rows {
+		if r.page != nil && top < size.Height && top+r.height() > 0 {
+			visit(i, fyne.NewPos(left, top))
+		}
+		top += r.height()
+	}
+}
+
+// CreateRenderer implements fyne.Widget.
+func (v *View) CreateRenderer() fyne.WidgetRenderer { return kit.Render(v) }
+
+// Least implements kit.Drawer.
+func (v *View) Least() fyne.Size { return fyne.NewSize(240, 120) }
+
+// Draw implements kit.Drawer.
+func (v *View) Draw(size fyne.Size) []fyne.CanvasObject {
+	v.pen.Begin()
+	if size.Width < v.Least().Width {
+		return nil
+	}
+	v.layoutVisible(size)
+	v.eachVisible(size, func(index int, origin fyne.Position) { v.drawRow(index, origin, size.Height) })
+	if thumb, scrolls := v.thumb(size); scrolls {
+		v.pen.Box(thumb, kit.Fill{Color: theme.ColorNameScrollBar, Radius: thumb.Width / 2})
+	}
+	return v.pen.Objects()
+}
+
+func (v *View) drawRow(index int, origin fyne.Position, viewHeight float32) {
+	inView := func(a *kit.Area) bool {
+		a.X, a.Y = a.X+origin.X, a.Y+origin.Y
+		return a.Y < viewHeight && a.Y+a.Height > 0
+	}
+	r := v.rows[index]
+	for _, b := range r.page.boxes {
+		if inView(&b.Area) {
+			v.pen.Box(b.Area, b.fill)
+		}
+	}
+	for i, run := range r.page.runs {
+		if !inView(&run.Area) || run.onHover && v.pointer.over != r {
+			continue
+		}
+		if from, to := v.selection.bytesOf(index, i, run); from < to {
+			left, right := run.xOf(from), run.xOf(to)
+			v.pen.Box(kit.Area{X: left, Y: run.Y, Width: right - left, Height: run.Height}, kit.Fill{Color: look.AccentWash})
+		}
+		if run.text != "\t" {
+			v.pen.Text(run.Area, run.font, run.text)
+		}
+	}
+}
+
+func (v *View) thumb(size fyne.Size) (thumb kit.Area, scrolls bool) {
+	end := v.maxOffset(size)
+	if end == 0 {
+		return kit.Area{}, false
+	}
+	height := max(size.Height*size.Height/(size.Height+end), 32)
+	return kit.Area{X: size.Width - 9, Y: (size.Height - height) * v.offset / end, Width: 5, Height: height}, true
+}

@@ -1,0 +1,60 @@
+package ui
+
+import (
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"tokgauge/app/job"
+	"tokgauge/hw"
+)
+
+const (
+	fastestFrame = time.Second / 15
+	slowestFrame = 2 * time.Second
+	// Budgets are the share of one core that the window may use. ggml's threads
+	// wait for each other, so time taken from one is lost to all.
+	sharedBudget = 0.03
+	spareBudget  = 0.5
+)
+
+// pacer spaces frames so that they stay within a CPU budget. A frame that
+// costs a millisecond on a GPU costs tens under software OpenGL.
+type pacer struct {
+	// frameCost is a running mean of this process's CPU time for each frame.
+	frameCost time.Duration
+}
+
+func (p *pacer) record(cost time.Duration) {
+	if p.frameCost == 0 {
+		p.frameCost = cost
+	}
+	p.frameCost = (3*p.frameCost + cost) / 4
+}
+
+func (p *pacer) interval(budget float64) time.Duration {
+	return min(max(time.Duration(float64(p.frameCost)/budget), fastestFrame), slowestFrame)
+}
+
+// follow calls frame on the main goroutine while a job runs, never with more
+// than one call pending, and then finished. frame returns its CPU budget.
+func (w *window) follow(work *job.Job, frame func() (budget float64), finished func(error)) {
+	budget := frame()
+	go func() {
+		var pace pacer
+		for used := hw.OwnCPUTime(); ; {
+			select {
+			case <-w.ctx.Done():
+				return
+			case <-work.Done():
+				fyne.Do(func() { finished(work.Wait()) })
+				return
+			case <-time.After(pace.interval(budget)):
+			}
+			now := hw.OwnCPUTime()
+			pace.record(now - used)
+			used = now
+			fyne.DoAndWait(func() { budget = frame() })
+		}
+	}()
+}

@@ -1,0 +1,132 @@
+package ui
+
+import (
+	"fmt"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+
+	"tokgauge/app/readout"
+	"tokgauge/hw"
+	"tokgauge/internal/units"
+	"tokgauge/ui/internal/chart"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+var feelColors = map[readout.Feel]struct{ text, ground look.Role }{
+	readout.Sluggish: {look.Bad, look.BadWash},
+	readout.Readable: {look.Warn, look.WarnWash},
+	readout.Fluid:    {look.Good, look.GoodWash},
+	readout.Fast:     {look.Accent, look.AccentWash},
+}
+
+// readoutPanel is the column of gauges beside the chat.
+type readoutPanel struct {
+	root               *fyne.Container
+	speed, feel        *kit.Figure
+	chart              *chart.Speed
+	timings            []*kit.Figure
+	bandwidth, machine kit.FigureList
+	machineSection     *fyne.Container
+	cardTitle, card    *kit.Text
+
+	// atStart is the machine as the window found it, shown until there is a reply.
+	atStart *hw.Sample
+	run     readout.Run
+}
+
+func newReadoutPanel(tips *kit.Tips) *readoutPanel {
+	p := &readoutPanel{
+		speed: kit.NewFigure(kit.Headline, tips), feel: kit.NewFigure(kit.Badge, tips), chart: chart.NewSpeed(tips),
+		bandwidth: kit.NewFigureList(tips, look.Accent), machine: kit.NewFigureList(tips, look.Good),
+		cardTitle: kit.NewParagraph(kit.Normal.Bold(), ""), card: kit.NewParagraph(kit.Note, ""),
+	}
+	var cells []fyne.CanvasObject
+	for range (readout.Run{}).TimingFigures() {
+		p.timings = append(p.timings, kit.NewFigure(kit.Stat, tips))
+		cells = append(cells, kit.Pad(3, 0, p.timings[len(p.timings)-1]))
+	}
+	section := func(title string, content fyne.CanvasObject) *fyne.Container {
+		return kit.Column(8, kit.NewLine(kit.Heading, title), content)
+	}
+	p.machineSection = section("MACHINE", p.machine.Container)
+	content := kit.Column(22,
+		kit.Column(0, kit.NewLine(kit.Heading, "SPEED"), kit.Spread(p.speed, p.feel), kit.Gap(8), p.chart, kit.Gap(12), container.NewGridWithColumns(2, cells...)),
+		section("MEMORY BANDWIDTH", p.bandwidth.Container),
+		p.machineSection,
+		kit.Card(kit.Fill{Color: look.Raised, Radius: look.Radius}, kit.Pad(12, 14, kit.Column(4, p.cardTitle, p.card))),
+	)
+	p.root = kit.Card(kit.Fill{Color: look.Side}, container.NewVScroll(container.New(layout.NewCustomPaddedLayout(26, 20, 20, 20), content)))
+	return p
+}
+
+func (p *readoutPanel) setMachine(sample hw.Sample) {
+	p.atStart = &sample
+	p.show(p.run)
+}
+
+// show displays a run. The zero Run is the panel before any reply.
+func (p *readoutPanel) show(run readout.Run) {
+	p.run = run
+	// A figure that is still to come is not the same as one that is unknown.
+	pending := run.FirstToken == nil || run.LiveSpeed != nil
+	dash := func(figure readout.Figure) readout.Figure {
+		if pending && figure.Value == readout.Unknown {
+			figure.Value = kit.NoValue
+		}
+		return figure
+	}
+
+	speed := dash(run.SpeedFigure())
+	speed.Label = "tok/s"
+	p.speed.Set(speed)
+	p.showFeel(run.CurrentSpeed())
+	p.chart.Set(run)
+	for i, figure := range run.TimingFigures() {
+		p.timings[i].Set(dash(figure))
+	}
+	bandwidth := run.BandwidthFigures()
+	for i := range bandwidth {
+		if bandwidth[i] = dash(bandwidth[i]); bandwidth[i].Share == nil {
+			bandwidth[i].Share = new(0.0)
+		}
+	}
+	p.bandwidth.Set(bandwidth)
+
+	machine := run.MachineFigures()
+	if machine == nil && !run.Remote && p.atStart != nil {
+		machine = readout.SampleFigures(*p.atStart)
+	}
+	for i := range machine {
+		machine[i] = dash(machine[i])
+	}
+	p.machine.Set(machine)
+	kit.SetVisible(p.machineSection, len(machine) > 0)
+	title, text := explainCeiling(run)
+	p.cardTitle.Set(title)
+	p.card.Set(text)
+}
+
+func (p *readoutPanel) showFeel(speed *float64) {
+	if speed == nil {
+		p.feel.Set(readout.Figure{})
+		p.feel.Tint("", "")
+		return
+	}
+	feel := readout.FeelOf(*speed)
+	p.feel.Set(readout.Figure{Value: string(feel), Help: readout.FeelHelp})
+	p.feel.Tint(feelColors[feel].text, feelColors[feel].ground)
+}
+
+func explainCeiling(run readout.Run) (title, text string) {
+	switch {
+	case run.Remote:
+		return "On another machine", "The speeds include the network, and this machine's gauges would say nothing about them."
+	case run.Ceiling() != nil:
+		return "Memory allows " + run.CeilingFigure().Value,
+			fmt.Sprintf("Each token reads %s, so only a smaller file or faster memory raises that ceiling.", units.Size(*run.BytesPerToken))
+	}
+	return "Nothing here is guessed", "A figure is measured, marked " + readout.EstimateMark + " as an estimate, or unknown. Point at one to see what it means."
+}

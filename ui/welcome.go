@@ -1,0 +1,119 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/job"
+	"tokgauge/app/library"
+	"tokgauge/app/readout"
+	"tokgauge/internal/units"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+var suggestions = []string{
+	"Why is the sky blue?",
+	"Write a Python function that reverses a string.",
+	"Give me five tips for baking bread.",
+}
+
+// welcome stands in for the transcript while there is nothing to read: it
+// offers the starter model, shows its download, or suggests a first message.
+type welcome struct {
+	chat                      *chatScreen
+	root                      *fyne.Container
+	offer, downloading, ready *fyne.Container
+	title, ollamaHint         *kit.Text
+	progress                  *kit.Figure
+	pull                      *job.Job // nil unless downloading
+}
+
+func newWelcome(c *chatScreen) *welcome {
+	v := &welcome{
+		chat:       c,
+		title:      kit.NewParagraph(kit.Body.Bold().Sized(22), "").Centered(),
+		ollamaHint: kit.NewParagraph(kit.Note, "").Centered(),
+		progress:   kit.NewFigure(kit.Row, c.w.tips),
+	}
+	explain := func(text string) fyne.CanvasObject { return kit.NewParagraph(kit.Body.In(look.Muted), text).Centered() }
+	starter := &widget.Button{
+		Text:       fmt.Sprintf("Download the starter model (%s)", units.Size(library.StarterBytes)),
+		Importance: widget.HighImportance, OnTapped: v.download,
+	}
+	v.offer = kit.Column(10,
+		explain(library.StarterName+" is tiny and runs anywhere. It comes from its publisher on Hugging Face."), kit.Gap(4),
+		starter, widget.NewButton("Open a GGUF file", func() { c.w.models.chooseFile() }),
+		kit.NewParagraph(kit.Note, "Or drop a GGUF file on this window.").Centered(), v.ollamaHint)
+	v.downloading = kit.Column(16, v.progress, container.NewCenter(kit.NewButton("Cancel", func() { v.pull.Cancel() })))
+	v.ready = kit.Column(8, explain("The gauges on the right measure every reply."), kit.Gap(6))
+	for _, text := range suggestions {
+		suggestion := kit.NewButton(text, func() { c.send(0, text) })
+		suggestion.Shrinks = true
+		v.ready.Add(suggestion)
+	}
+
+	logo := canvas.NewImageFromResource(icon)
+	logo.FillMode = canvas.ImageFillContain
+	logo.SetMinSize(fyne.NewSquareSize(64))
+	v.root = kit.Pad(0, 24, kit.Narrow(380, true, kit.Column(12, logo, v.title, v.offer, v.downloading, v.ready)))
+	return v
+}
+
+func (v *welcome) update() {
+	shown, title := v.ready, "Ask anything"
+	switch {
+	case v.pull != nil:
+		shown, title = v.downloading, "Getting "+library.StarterName
+	case v.chat.current.Model == "":
+		shown, title = v.offer, "Start with a model"
+	}
+	v.title.Set(title)
+	v.ollamaHint.Set(v.chat.w.models.ollamaHint())
+	for _, part := range []*fyne.Container{v.offer, v.downloading, v.ready} {
+		kit.SetVisible(part, part == shown)
+	}
+	v.chat.showBody(len(v.chat.thread) > 0)
+	if v.root.Visible() {
+		v.root.Refresh()
+	}
+}
+
+func (v *welcome) download() {
+	c := v.chat
+	if v.pull == nil {
+		pull := c.w.app.Library.Pull(library.StarterRepo)
+		v.pull = pull
+		c.w.follow(pull, func() float64 {
+			v.showProgress(pull.Progress())
+			return spareBudget
+		}, v.finish)
+	}
+	c.startNew()
+}
+
+func (v *welcome) showProgress(progress job.Progress) {
+	figure := readout.Figure{Label: progress.Stage + "…", Share: new(progress.Share()), Help: "A cancelled download resumes where it stopped."}
+	if progress.InBytes {
+		figure.Value = units.Size(progress.Done) + " of " + units.Size(progress.Total)
+	}
+	v.progress.Set(figure)
+}
+
+func (v *welcome) finish(err error) {
+	c := v.chat
+	v.pull = nil
+	c.w.models.rescanFiles()
+	switch {
+	case errors.Is(err, context.Canceled), c.w.report(err):
+	case len(c.thread) == 0:
+		c.selectModel(c.w.app.Library.Starter().Ref)
+	}
+	v.update()
+}
