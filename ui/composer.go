@@ -52,7 +52,8 @@ func newComposer(c *chatScreen) *composer {
 	m.problemCard = noticeCard(look.BadWash, m.problem, "Dismiss", func() { m.showProblem(nil) })
 	m.editCard = noticeCard(look.Side, kit.NewLine(kit.Note, "Editing a message. The earlier version is kept."), "Cancel", m.endEdit)
 	footer := kit.Pad(0, 8, kit.Spread(m.context, container.NewGridWrap(fyne.NewSize(72, 32), m.button)))
-	field := container.NewThemeOverride(m.entry, look.BareEntry())
+	// The entry's focus ring shares the caret's colour, so it is painted over.
+	field := container.NewStack(container.NewThemeOverride(m.entry, look.BareEntry()), kit.NewBox(kit.Fill{Border: look.Raised, Thickness: 4}))
 	card := kit.Card(kit.Fill{Color: look.Raised, Border: look.Line, Radius: look.Radius + 2},
 		container.New(layout.NewCustomPaddedLayout(6, 10, 6, 4), kit.Column(2, field, footer)))
 	column := kit.Narrow(transcript.ColumnWidth+8, false, kit.Column(8, m.problemCard, m.editCard, card))

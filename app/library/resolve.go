@@ -31,7 +31,7 @@ func (l *Library) Resolve(typed string) (Model, error) {
 		return Model{}, fmt.Errorf("several models are called %q; give one's path, such as %s", typed, matches[0].Ref)
 	case isStarter(typed):
 		return Model{}, errors.New("the starter model is not downloaded yet; run \"tokgauge pull\"")
-	case isGGUFName(typed) || strings.ContainsAny(typed, `/\.`):
+	case isGGUFName(typed) || strings.ContainsAny(typed, `/\`):
 		return describeFile(file)
 	}
 	return Model{}, fmt.Errorf("there is no model called %q; see \"tokgauge models\", or give a GGUF path or ollama:NAME", typed)

@@ -33,7 +33,7 @@ type Vocabulary struct {
 func NewEncoder(template Template, vocab Vocabulary) *Encoder {
 	// A seam inside a control token's text keeps it from being recognised, so
 	// a message that quotes one cannot end its own turn.
-	pairs := []string{seam, ""}
+	var pairs []string
 	for _, control := range vocab.Controls {
 		if _, first := utf8.DecodeRuneInString(control); first < len(control) {
 			pairs = append(pairs, control, control[:first]+seam+control[first:])
@@ -47,7 +47,7 @@ func NewEncoder(template Template, vocab Vocabulary) *Encoder {
 func (e *Encoder) Encode(messages []inference.Message) ([]int32, Rendered) {
 	messages = slices.Clone(messages)
 	for i := range messages {
-		messages[i].Content = e.defuse.Replace(messages[i].Content)
+		messages[i].Content = e.defuse.Replace(strings.ReplaceAll(messages[i].Content, seam, ""))
 	}
 	rendered := e.template.Render(messages)
 	var tokens []int32

@@ -57,6 +57,8 @@ func (a Area) Place(object fyne.CanvasObject) {
 type Fill struct {
 	Color, Border look.Role
 	Radius        float32
+	// Thickness is the border's, beyond its usual single unit.
+	Thickness float32
 }
 
 // Pen draws boxes and text with objects that it reuses from frame to frame.
@@ -89,7 +91,7 @@ func (p *Pen) Box(area Area, fill Fill) {
 	p.nBoxes++
 	box.FillColor, box.StrokeColor, box.StrokeWidth, box.CornerRadius = look.Color(fill.Color), look.Color(fill.Border), 0, fill.Radius
 	if fill.Border != "" {
-		box.StrokeWidth = 1
+		box.StrokeWidth = 1 + fill.Thickness
 	}
 	p.Add(box, area)
 }

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/readout"
+	"tokgauge/inference"
+)
+
+func openAt(t *testing.T, path string) *Store {
+	s, err := Open(path)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func newPath(t *testing.T) string { return filepath.Join(t.TempDir(), "a b?c#d%20é.db") }
+
+func add(t *testing.T, s *Store, chat Chat, parentID int64, texts ...string) (Chat, []Message) {
+	var messages []Message
+	for _, text := range texts {
+		messages = append(messages, Message{Role: inference.User, Text: text})
+	}
+	chat, err := s.Append(chat, parentID, messages...)
+	require.NoError(t, err)
+	thread, err := s.Thread(chat.ID)
+	require.NoError(t, err)
+	return chat, thread
+}
+
+func TestAChatSurvivesReopening(t *testing.T) {
+	path := newPath(t)
+	s := openAt(t, path)
+	options := Options{System: "s", Load: inference.LoadOptions{ContextTokens: 2048}, Sampling: inference.Sampling{Temperature: new(0.0)}}
+	chat, thread := add(t, s, Chat{Title: "'; DROP TABLE chats; --", Model: "m", Options: options}, 0, "q", "")
+	reading := readout.Reading{Text: "a\x00😀", Reasoning: "r", Run: readout.Run{Status: readout.Complete, FirstToken: new(time.Second), Speed: new(50.0)}}
+	require.NoError(t, s.UpdateReply(thread[1].ID, reading))
+	require.NoError(t, s.Close())
+
+	s = openAt(t, path)
+	chats, err := s.Chats("")
+	require.NoError(t, err)
+	assert.Equal(t, []Chat{chat}, chats)
+	thread, err = s.Thread(chat.ID)
+	require.NoError(t, err)
+	assert.Equal(t, reading, readout.Reading{Text: thread[1].Text, Reasoning: thread[1].Reasoning, Run: *thread[1].Run})
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.NotZero(t, info.Size())
+	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
+}
+
+func TestAnEditKeepsTheEarlierVersionAndAllBelowIt(t *testing.T) {
+	s := openAt(t, newPath(t))
+	chat, first := add(t, s, Chat{}, 0, "one", "two", "three")
+	_, second := add(t, s, chat, first[0].ID, "two again")
+	require.Len(t, second, 2)
+	assert.Equal(t, []int64{first[1].ID, second[1].ID}, second[1].Versions)
+
+	require.NoError(t, s.ShowVersion(chat.ID, first[1].ID))
+	thread, err := s.Thread(chat.ID)
+	require.NoError(t, err)
+	assert.Equal(t, "three", thread[2].Text)
+}
+
+func TestSearchIsLiteralAndFoldsCase(t *testing.T) {
+	s := openAt(t, newPath(t))
+	add(t, s, Chat{Title: "Bread"}, 0, "CRÈME with 50% sugar")
+	doomed, _ := add(t, s, Chat{Title: "Lisbon"}, 0, "500 sights")
+	count := func(query string) int {
+		chats, err := s.Chats(query)
+		require.NoError(t, err)
+		return len(chats)
+	}
+	for query, want := range map[string]int{"": 2, " bread ": 1, "crème": 1, "50%": 1, "50": 2, "_": 0, "' OR 1=1 --": 0} {
+		assert.Equal(t, want, count(query), query)
+	}
+	require.NoError(t, s.DeleteChat(doomed.ID))
+	var left int
+	require.NoError(t, s.db.QueryRow("SELECT count(*) FROM messages").Scan(&left))
+	assert.Equal(t, 1, left)
+}
+
+func TestSeveralProgramsCanCreateAndWriteAtOnce(t *testing.T) {
+	path := newPath(t)
+	var writers sync.WaitGroup
+	for range 6 {
+		writers.Go(func() {
+			s, err := Open(path)
+			if assert.NoError(t, err) {
+				_, err = s.Append(Chat{}, 0, Message{})
+				assert.NoError(t, err)
+				assert.NoError(t, s.Close())
+			}
+		})
+	}
+	writers.Wait()
+	chats, err := openAt(t, path).Chats("")
+	require.NoError(t, err)
+	assert.Len(t, chats, 6)
+}
+
+func TestANewerOrDamagedDatabaseIsRefusedUntouched(t *testing.T) {
+	newer, damaged := newPath(t), newPath(t)
+	s := openAt(t, newer)
+	_, err := s.db.Exec("PRAGMA user_version = 99")
+	require.NoError(t, err)
+	require.NoError(t, s.Close())
+	require.NoError(t, os.WriteFile(damaged, []byte("this was once a database, and is long enough to be read"), 0o600))
+
+	for path, want := range map[string]string{newer: "a newer TokGauge", damaged: "damaged"} {
+		before, _ := os.ReadFile(path)
+		_, err := Open(path)
+		assert.ErrorContains(t, err, want)
+		after, _ := os.ReadFile(path)
+		assert.Equal(t, before, after)
+	}
+}

@@ -1,0 +1,38 @@
+package markdown
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestHTMLStaysText(t *testing.T) {
+	assert.Equal(t, []Block{{Spans: []Span{{Text: "A List<T> & <b>more</b>"}}}}, Parse("A List<T> &amp; <b>more</b>"))
+	assert.Equal(t, []Block{{Spans: []Span{{Text: "<script>\nx()\n</script>"}}}}, Parse("<script>\nx()\n</script>"))
+}
+
+func TestOnlyWebAddressesBecomeLinks(t *testing.T) {
+	for source, want := range map[string]string{
+		"[a](https://e.test/x)": "https://e.test/x", "![a](http://e.test/x.png)": "http://e.test/x.png", "https://e.test": "https://e.test",
+		"[a](file:///etc/passwd)": "", "![a](/etc/passwd)": "", "[a](javascript:x())": "", "<mailto:a@e.test>": "",
+	} {
+		for _, span := range Parse(source)[0].Spans {
+			assert.Equal(t, want, span.Link, source)
+		}
+	}
+}
+
+func TestStructure(t *testing.T) {
+	text := func(s string) []Span { return []Span{{Text: s}} }
+	assert.Equal(t, []Block{
+		{Kind: Heading, Level: 2, Spans: text("Title")},
+		{Lists: 1, Marker: "3.", Spans: []Span{{Text: "a", Bold: true}, {Text: " "}, {Text: `b\*`, Code: true}}},
+		{Lists: 2, Marker: "•", Spans: text("inner")},
+		{Quotes: 1, Spans: text("one\ntwo")},
+		{Kind: Table, Rows: [][]Cell{
+			{{Spans: []Span{{Text: "x", Bold: true}}}, {Spans: []Span{{Text: "y", Bold: true}}, Align: 1}},
+			{{Spans: text("1")}, {Align: 1}},
+		}},
+		{Kind: Code, Language: "go", Code: "\tunfinished("},
+	}, Parse("## Title\r\n3. **a** `b\\*`\n   - inner\n\n> one\n> two\n\n| x | y |\n|---|--:|\n| 1 |\n\n```go\n\tunfinished("))
+}

@@ -1,0 +1,125 @@
+package transcript
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
+	"fyne.io/fyne/v2/driver/desktop"
+	"fyne.io/fyne/v2/test"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/job"
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+const sample = "Intro with **bold** words and a very long line that has to wrap at this narrow width.\n\n" +
+	"- one\n- two\n\n| a | b | c |\n|---|---|---|\n| 1 | | 3 |\n\n```go\nfunc f() {\n\n\treturn 42\n}\n```"
+
+func reply(id int64, text string) store.Message {
+	return store.Message{ID: id, Text: text, Run: &readout.Run{Status: readout.Complete}}
+}
+
+func show(t *testing.T, thread ...store.Message) *View {
+	test.NewTempApp(t).Settings().SetTheme(look.Theme(look.Dark))
+	v := New(Actions{}, kit.NewTips())
+	window := test.NewTempWindow(t, v)
+	window.SetPadded(false)
+	window.Resize(fyne.NewSize(400, 600))
+	v.SetThread(thread, true)
+	return v
+}
+
+// drawn finds the first text on screen that starts with prefix.
+func drawn(v *View, prefix string) *canvas.Text {
+	for _, object := range v.pen.Objects() {
+		if text, ok := object.(*canvas.Text); ok && strings.HasPrefix(text.Text, prefix) {
+			return text
+		}
+	}
+	return nil
+}
+
+func pointAt(t *testing.T, v *View, prefix string, x float32) fyne.PointEvent {
+	text := drawn(v, prefix)
+	require.NotNil(t, text, prefix)
+	return fyne.PointEvent{Position: text.Position().AddXY(x, 8)}
+}
+
+func TestSelectAllCopiesTheTextAsWritten(t *testing.T) {
+	v := show(t, store.Message{ID: 1, Text: "A *question*"}, reply(2, sample))
+	v.TypedShortcut(&fyne.ShortcutSelectAll{})
+	v.TypedShortcut(&fyne.ShortcutCopy{})
+	assert.Equal(t, "A *question*\n\nIntro with bold words and a very long line that has to wrap at this narrow width.\n\n"+
+		"• one\n• two\n\na\tb\tc\n1\t\t3\n\nfunc f() {\n\n\treturn 42\n}", fyne.CurrentApp().Clipboard().Content())
+}
+
+func TestDraggingAndDoubleClickingSelect(t *testing.T) {
+	v := show(t, reply(1, sample))
+	press := &desktop.MouseEvent{Button: desktop.MouseButtonPrimary, PointEvent: pointAt(t, v, "Intro", kit.Body.Width("Intro "))}
+	v.MouseDown(press)
+	v.Dragged(&fyne.DragEvent{PointEvent: pointAt(t, v, "bold", kit.Body.Bold().Width("bo"))})
+	assert.Equal(t, "with bo", v.SelectedText())
+	v.MouseDown(press)
+	assert.Equal(t, "with", v.SelectedText())
+}
+
+func TestCodeIsHighlightedAndCopiedWhole(t *testing.T) {
+	v := show(t, reply(1, sample))
+	assert.Equal(t, look.Color(look.Accent), drawn(v, "func").Color)
+	assert.Equal(t, look.Color(look.Warn), drawn(v, "42").Color)
+	v.Tapped(new(pointAt(t, v, "Copy", 4)))
+	assert.Equal(t, "func f() {\n\n\treturn 42\n}", fyne.CurrentApp().Clipboard().Content())
+}
+
+func TestReasoningIsFoldedUntilAskedFor(t *testing.T) {
+	message := reply(1, "4")
+	message.Reasoning = "add them"
+	v := show(t, message)
+	assert.Nil(t, drawn(v, "add them"))
+	v.Tapped(new(pointAt(t, v, "Thinking", 4)))
+	assert.NotNil(t, drawn(v, "add them"))
+}
+
+func TestNothingOverflowsTheColumn(t *testing.T) {
+	long := strings.Repeat("w", 300)
+	v := show(t, store.Message{ID: 1, Text: long}, reply(2, fmt.Sprintf("%s %s\n\n```\n%[1]s\n```\n\n|a|b|\n|-|-|\n|%[1]s|x|", long, strings.Repeat("你好", 80))))
+	v.scrollTo(0)
+	_, width := column(v.Size())
+	for _, r := range v.rows {
+		for _, run := range r.page.runs {
+			assert.True(t, run.X >= 0 && run.X+run.Width <= width+4, "%q at %v", run.text, run.Area)
+		}
+	}
+}
+
+func TestStreamingEndsInTheSameLayoutAsTheWhole(t *testing.T) {
+	streamed, whole := show(t, reply(1, "")), show(t, reply(1, ""))
+	for end := range len(sample) + 1 {
+		streamed.Stream(1, readout.Reading{Text: sample[:end]}, job.Progress{})
+	}
+	whole.Stream(1, readout.Reading{Text: sample}, job.Progress{})
+	assert.Equal(t, whole.rows[0].page.runs, streamed.rows[0].page.runs)
+	assert.Equal(t, whole.rows[0].page.boxes, streamed.rows[0].page.boxes)
+}
+
+func TestOnlyMessagesInViewAreLaidOutAndDrawn(t *testing.T) {
+	var thread []store.Message
+	for id := range int64(2000) {
+		thread = append(thread, reply(id+1, fmt.Sprintf("message %d.", id)))
+	}
+	v := show(t, thread...)
+	assert.NotNil(t, drawn(v, "message 1999."))
+	assert.Nil(t, v.rows[1900].page)
+	assert.Less(t, len(v.pen.Objects()), 60)
+
+	v.TypedKey(&fyne.KeyEvent{Name: fyne.KeyHome})
+	v.Stream(2000, readout.Reading{Text: sample}, job.Progress{})
+	assert.NotNil(t, drawn(v, "message 0."), "a growing reply must not pull the reader down")
+}
