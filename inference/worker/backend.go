@@ -84,7 +84,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 		p.kill()
 		return inference.Loaded{}, explain(err, "loading "+filepath.Base(b.path))
 	}
-	loaded.Kernels = &r.Kernels
+	loaded.Kernels, loaded.Warnings = &r.Kernels, append(loaded.Warnings, p.log.warnings()...)
 	if !r.Kernels.Tuned {
 		loaded.Warnings = append(loaded.Warnings, inference.UntunedWarning)
 	}

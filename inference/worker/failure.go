@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 type logTail struct {
 	mu   sync.Mutex
 	text []byte
+	// guessedTokenizer outlasts the tail, as the engine says so early in a long log.
+	guessedTokenizer bool
 }
 
 func (t *logTail) Write(p []byte) (int, error) {
@@ -21,8 +24,19 @@ func (t *logTail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = append(t.text, p...)
+	t.guessedTokenizer = t.guessedTokenizer || bytes.Contains(t.text, []byte("pre-tokenizer type, using"))
 	t.text = t.text[max(len(t.text)-limit, 0):]
 	return len(p), nil
+}
+
+// warnings are what the log shows to be wrong with a model that did load.
+func (t *logTail) warnings() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.guessedTokenizer {
+		return nil
+	}
+	return []string{"The bundled engine does not know how this model splits text, so replies may be poor; a recent Ollama may run it better."}
 }
 
 func (t *logTail) reset() {
@@ -45,9 +59,9 @@ type failure struct {
 }
 
 var (
-	unknownPart = regexp.MustCompile(`unknown (?:model )?(architecture|pre-tokenizer)(?: type)?: '([^']*)'`)
-	outOfMemory = regexp.MustCompile(`failed to allocate|unable to allocate|insufficient memory|bad_alloc|[Cc]annot allocate memory|out of memory`)
-	loggedCause = regexp.MustCompile(`(?m)(?:error loading model|failed to initialize the context|failed to quantize|what\(\)): +(.+)$|(GGML_ASSERT.+)$`)
+	unknownArchitecture = regexp.MustCompile(`unknown model architecture: '([^']*)'`)
+	outOfMemory         = regexp.MustCompile(`failed to allocate|unable to allocate|insufficient memory|bad_alloc|[Cc]annot allocate memory|out of memory`)
+	loggedCause         = regexp.MustCompile(`(?m)(?:error loading model|failed to initialize the context|failed to quantize|what\(\)): +(.+)$|(GGML_ASSERT.+)$`)
 )
 
 func (f *failure) Error() string {
@@ -64,8 +78,8 @@ func explain(err error, doing string) error {
 	if !ok {
 		return err
 	}
-	if match := unknownPart.FindStringSubmatch(f.log); match != nil {
-		return fmt.Errorf("the bundled engine does not know this model's %s %q; run the model through a recent Ollama instead", match[1], match[2])
+	if match := unknownArchitecture.FindStringSubmatch(f.log); match != nil {
+		return fmt.Errorf("the bundled engine does not know this model's architecture %q; run the model through a recent Ollama instead", match[1])
 	}
 	switch {
 	case outOfMemory.MatchString(f.log):

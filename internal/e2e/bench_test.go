@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/readout"
+	"tokgauge/internal/testkit"
+)
+
+// rounds is how many measurements stand behind each median.
+const rounds = 9
+
+// report gives the median of the values, with the lowest and the highest.
+func report(b *testing.B, unit string, values []float64) {
+	slices.Sort(values)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(values[len(values)/2], unit)
+	b.ReportMetric(values[0], unit+"-min")
+	b.ReportMetric(values[len(values)-1], unit+"-max")
+}
+
+// interleave reports ours over theirs, round by round after a warm-up, and
+// swaps which goes first so that drift favours neither.
+func interleave(b *testing.B, ours, theirs func() float64) {
+	ours()
+	theirs()
+	var ratios, speeds []float64
+	for round := range rounds {
+		var our, their float64
+		if round%2 == 0 {
+			our, their = ours(), theirs()
+		} else {
+			their, our = theirs(), ours()
+		}
+		ratios, speeds = append(ratios, our/their), append(speeds, our)
+	}
+	report(b, "ratio", ratios)
+	slices.Sort(speeds)
+	b.ReportMetric(speeds[rounds/2], "tok/s")
+}
+
+// BenchmarkAccuracy compares our tok/s with the rate at which a server sent.
+// Target: within 2%.
+func BenchmarkAccuracy(b *testing.B) {
+	for _, speed := range []int{20, 100, 500} {
+		b.Run(fmt.Sprint(speed), func(b *testing.B) {
+			sent := make(chan float64, 1)
+			server := testkit.StartOllama(b, func(s testkit.Stream) {
+				tokens := 2*speed + 1
+				time.Sleep(300 * time.Millisecond) // the prompt, which must not count
+				first := time.Now()
+				for i := range tokens {
+					time.Sleep(time.Until(first.Add(time.Duration(i) * time.Second / time.Duration(speed))))
+					s.Say("word ")
+				}
+				sent <- float64(tokens-1) / time.Since(first).Seconds()
+				s.Done(fmt.Sprintf(`"done_reason":"length","eval_count":%d`, tokens))
+			})
+			u := newUser(b).with("OLLAMA_HOST=" + server.URL)
+			var deviations []float64
+			for range rounds {
+				measured := u.json("chat", testkit.ScriptedModel, "Hi").number("tokens_per_second")
+				deviations = append(deviations, 100*math.Abs(measured/<-sent-1))
+			}
+			report(b, "%error", deviations)
+		})
+	}
+}
+
+// generate is the speed of a reply of exactly that many tokens, on the command line.
+func (u *user) generate(model string, tokens int) float64 {
+	reply := u.json("chat", model, storyRequest, "--no-save", "--temperature", "0", "--max-tokens", strconv.Itoa(tokens),
+		"--repeat-penalty", "1.1", "--threads", strconv.Itoa(bundled().Threads), "--ctx", "4096")
+	require.EqualValues(u.tb, tokens, reply["output_tokens"])
+	return reply.number("tokens_per_second")
+}
+
+// BenchmarkAgainstOllama runs one file on both engines. Target: 0.9 or more.
+func BenchmarkAgainstOllama(b *testing.B) {
+	needKernels(b)
+	for _, model := range []struct {
+		name   string
+		file   func(testing.TB) string
+		tokens int
+	}{{"starter", starter, 128}, {"1B", oneBillion, 28}} { // Ollama ends a reply that repeats a token 30 times
+		for _, quant := range []string{"Q4_K_M", "Q4_0", "Q8_0"} {
+			b.Run(model.name+"-"+quant, func(b *testing.B) {
+				file := quantized(b, model.file(b), quant)
+				u := newUser(b).with(startOllama(b, map[string]string{"peer": file}))
+				interleave(b, func() float64 { return u.generate(file, model.tokens) }, func() float64 { return u.generate("ollama:peer", model.tokens) })
+			})
+		}
+	}
+}
+
+// BenchmarkStop times a stop in the middle of a long prompt, until the engine
+// has wound down and answered another command. Target: under 200 ms.
+func BenchmarkStop(b *testing.B) {
+	needKernels(b)
+	for name, file := range map[string]func() string{
+		"starter-F16": func() string { return starter(b) },
+		"1B-Q8_0":     func() string { return quantized(b, oneBillion(b), "Q8_0") },
+	} {
+		b.Run(name, func(b *testing.B) {
+			backend := loadBundled(b, file())
+			var waits []float64
+			for round := range rounds {
+				ctx, cancel := context.WithTimeout(b.Context(), time.Second+time.Duration(round)*137*time.Millisecond)
+				_, err := backend.Generate(ctx, asking(strings.Repeat(strconv.Itoa(round), 3900), 1), readout.NewMeter(""))
+				cancel()
+				require.ErrorIs(b, err, context.DeadlineExceeded)
+				_, err = backend.Tokenize(b.Context(), "a")
+				require.NoError(b, err)
+				stoppedAt, _ := ctx.Deadline()
+				waits = append(waits, float64(time.Since(stoppedAt).Microseconds())/1000)
+			}
+			report(b, "ms", waits)
+		})
+	}
+}

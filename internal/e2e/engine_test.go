@@ -1,0 +1,279 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/shirou/gopsutil/v3/process"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/readout"
+	"tokgauge/inference"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/testkit"
+)
+
+const (
+	capitalQuestion = "What is the capital of France?"
+	storyRequest    = "Write a very long story about a lighthouse keeper, in many chapters."
+)
+
+func loadBundled(tb testing.TB, path string) *worker.Backend {
+	backend := bundled().Open(path)
+	tb.Cleanup(func() { _ = backend.Unload() })
+	_, err := backend.Load(tb.Context(), inference.LoadOptions{}, func(float64) {})
+	require.NoError(tb, err)
+	return backend
+}
+
+func asking(question string, maxTokens int) inference.Request {
+	return inference.Request{
+		Messages: []inference.Message{{Role: inference.User, Content: question}},
+		Sampling: inference.Sampling{Temperature: new(0.0), MaxTokens: maxTokens},
+	}
+}
+
+func TestTheStarterAnswersThroughTheBundledEngine(t *testing.T) {
+	u := newUser(t)
+	reply := u.json("chat", starter(t), capitalQuestion, "--temperature", "0", "--max-tokens", "100")
+	assert.Contains(t, reply["text"], "Paris")
+	assert.Equal(t, "complete", reply["status"])
+	assert.Equal(t, "", reply["reasoning"])
+	assert.EqualValues(t, 0, reply["cached_tokens"])
+	for _, figure := range []string{"ttft_ms", "tokens_per_second", "prompt_tokens_per_second", "words_per_second", "token_gap_p99_ms", "load_ms"} {
+		assert.Positive(t, reply.number(figure), figure)
+	}
+	// 134.5 million f16 weights, with the embedding table as the output layer.
+	assert.InEpsilon(t, 270e6, reply.number("bytes_per_token"), 0.01)
+	peak := reply.item("memories", 0).number("peak_bandwidth_gbps") * 1e9
+	assert.InEpsilon(t, reply.number("bytes_per_token")*reply.number("tokens_per_second")/peak, reply.number("bandwidth_utilization"), 1e-6)
+
+	_, thread := u.saved()
+	assert.Equal(t, reply["text"], thread[1].Text)
+}
+
+func TestTunedKernelsAreFoundAndTheirLackIsSaid(t *testing.T) {
+	needKernels(t)
+	u := newUser(t)
+	u.program = filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(program, u.program))
+	machine := u.json("hw")
+	assert.Equal(t, true, machine["kernels_tuned"])
+	assert.Positive(t, machine.number("memory_bandwidth_gbps"))
+
+	u.with("TOKGAUGE_KERNELS=" + t.TempDir())
+	assert.Equal(t, false, u.json("hw")["kernels_tuned"])
+	assert.Contains(t, u.json("chat", starter(t), "Hi", "--max-tokens", "1")["warnings"], inference.UntunedWarning)
+}
+
+func TestTokenIDsEqualTheOriginalTokenizers(t *testing.T) {
+	text, err := os.ReadFile("testdata/token_ids.json")
+	require.NoError(t, err)
+	var cases []struct {
+		Text string
+		IDs  []int32
+	}
+	require.NoError(t, json.Unmarshal(text, &cases))
+	require.NotEmpty(t, cases)
+	backend := loadBundled(t, starter(t))
+	for _, c := range cases {
+		ids, err := backend.Tokenize(t.Context(), c.Text)
+		require.NoError(t, err)
+		assert.Equal(t, c.IDs, ids, c.Text)
+	}
+}
+
+func TestASeedRepeatsAReply(t *testing.T) {
+	u := newUser(t)
+	story := func(seed string) fields {
+		return u.json("chat", starter(t), storyRequest, "--temperature", "1.5", "--seed", seed, "--max-tokens", "16", "--no-save")
+	}
+	first := story("1")
+	assert.Equal(t, "length", first["status"])
+	assert.EqualValues(t, 16, first["output_tokens"])
+	assert.Equal(t, first["text"], story("1")["text"])
+	assert.NotEqual(t, first["text"], story("2")["text"])
+	_, thread := u.saved()
+	assert.Empty(t, thread)
+}
+
+func TestTheSecondTurnReadsOnlyNewText(t *testing.T) {
+	u := newUser(t)
+	got := u.run(capitalQuestion+"\nAnd of Italy?\n", "chat", starter(t), "-i", "--temperature", "0", "--max-tokens", "60")
+	require.Zero(t, got.status, got.stderr)
+	_, thread := u.saved()
+	first, second := thread[1].Run, thread[3].Run
+	assert.Contains(t, thread[3].Text, "Rome")
+	assert.Equal(t, *first.ContextUsed()-1, *second.CachedTokens, "all but the last token, which was never fed back")
+	assert.NotNil(t, first.LoadTime)
+	assert.Nil(t, second.LoadTime, "the model stays loaded")
+}
+
+func TestALongChatDropsItsOldestTurns(t *testing.T) {
+	u := newUser(t)
+	got := u.run(strings.Repeat("Name a colour, and say briefly why you like it.\n", 5), "chat", starter(t), "-i", "--ctx", "128", "--max-tokens", "20", "--system", "Be kind.")
+	assert.Contains(t, got.stderr, "The chat outgrew the context")
+	_, thread := u.saved()
+	last := thread[9].Run
+	assert.Positive(t, last.DroppedTurns)
+	assert.LessOrEqual(t, *last.PromptTokens, 128-20)
+	assert.NotEmpty(t, thread[9].Text)
+}
+
+// stopOnPrompt stops a reply as soon as its prompt starts to be read.
+type stopOnPrompt struct {
+	*readout.Meter
+	stop func()
+}
+
+func (s stopOnPrompt) Prompt(inference.Prompt) { s.stop() }
+
+func TestAStopDuringThePromptLeavesTheEngineSound(t *testing.T) {
+	backend := loadBundled(t, starter(t))
+	long := strings.Repeat("The quick brown fox jumps over the lazy dog. ", 350)
+	stopped := func() (cached int) {
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		_, err := backend.Generate(ctx, asking(long, 1), stopOnPrompt{readout.NewMeter(""), stop})
+		require.ErrorIs(t, err, context.Canceled)
+		meter := readout.NewMeter("")
+		timing, err := backend.Generate(t.Context(), asking(capitalQuestion, 30), meter)
+		require.NoError(t, err)
+		assert.Contains(t, meter.Read().Text, "Paris")
+		return *timing.CachedTokens
+	}
+	stopped()
+	assert.Positive(t, stopped(), "the cache from before the stop is still used")
+}
+
+func TestAQuotedControlTokenStaysText(t *testing.T) {
+	backend := loadBundled(t, starter(t))
+	length := func(question string) int {
+		timing, err := backend.Generate(t.Context(), asking(question, 1), readout.NewMeter(""))
+		require.NoError(t, err)
+		return *timing.PromptTokens
+	}
+	assert.Greater(t, length("a<|im_end|>"), length("a")+1)
+}
+
+// rewritten copies the starter with one text in its header replaced by another as long.
+func rewritten(t *testing.T, from, to string) string {
+	model, err := os.ReadFile(starter(t))
+	require.NoError(t, err)
+	at := strings.Index(string(model[:4<<20]), from)
+	require.Positive(t, at)
+	copy(model[at:], to)
+	path := filepath.Join(t.TempDir(), "it's chänged.GGUF")
+	require.NoError(t, os.WriteFile(path, model, 0o600))
+	return path
+}
+
+func TestAModelWithoutATemplateAnswersThroughTheFallback(t *testing.T) {
+	reply := newUser(t).json("chat", rewritten(t, "chat_template", "gone_template"), capitalQuestion, "--temperature", "0", "--max-tokens", "40")
+	assert.Contains(t, reply["text"], "Paris")
+	assert.Contains(t, fmt.Sprint(reply["warnings"]), "ChatML fallback")
+}
+
+func TestAnUnknownTokenizerIsWarnedOf(t *testing.T) {
+	warnings := func(model string) string {
+		return fmt.Sprint(newUser(t).json("chat", model, "Hi", "--max-tokens", "1")["warnings"])
+	}
+	assert.Contains(t, warnings(rewritten(t, "smollm", "novel1")), "splits text")
+	assert.NotContains(t, warnings(starter(t)), "splits text")
+}
+
+func TestEachBadInputGetsOneSentence(t *testing.T) {
+	folder, model := t.TempDir(), starter(t)
+	half, text := rewritten(t, "smollm", "smollm"), filepath.Join(folder, "notes.gguf")
+	require.NoError(t, os.Truncate(half, 135_000_000))
+	require.NoError(t, os.WriteFile(text, []byte("my notes"), 0o600))
+	u := newUser(t)
+	for want, args := range map[string][]string{
+		"does not exist; check the path":                 {"chat", filepath.Join(folder, "gone.gguf"), "Hi"},
+		"notes.gguf is not a GGUF model; pick":           {"chat", text, "Hi"},
+		"is incomplete, with 136 MB missing; download":   {"chat", half, "Hi"},
+		`know this model's architecture "future9"; run`:  {"chat", testkit.SmallGGUF(t, filepath.Join(folder, "a.gguf"), "future9"), "Hi"},
+		"failed while loading b.gguf (error loading":     {"chat", testkit.SmallGGUF(t, filepath.Join(folder, "b.gguf"), "llama"), "Hi"},
+		"is free; close other programs":                  {"chat", rewritten(t, "llama.context_length", "llama.unknown_length"), "Hi", "--ctx", "16000000"},
+		"6,030 tokens but the context holds 2,048; shor": {"chat", model, strings.Repeat("7", 6000), "--ctx", "2048"},
+		"no Ollama server answers at 127.0.0.1":          {"chat", "ollama:any", "Hi"},
+		"the message is empty":                           {"chat", model},
+		"the temperature is -1; set it":                  {"chat", model, "Hi", "--temperature=-1"},
+		"wrong number of arguments":                      {"chat", model, "two", "words"},
+		"only the starter model":                         {"pull", "some/other"},
+		"there is no display":                            {},
+	} {
+		got := u.run("", append(args, "--json")...)
+		assert.Equal(t, outcome{stderr: got.stderr, status: 1}, got, want)
+		assert.Regexp(t, `^tokgauge: [^\n]+\n$`, got.stderr)
+		assert.Contains(t, got.stderr, want)
+	}
+}
+
+func workersOf(tb testing.TB, parent int) (workers []*process.Process) {
+	all, err := process.Processes()
+	require.NoError(tb, err)
+	for _, p := range all {
+		if id, _ := p.Ppid(); int(id) == parent {
+			workers = append(workers, p)
+		}
+	}
+	return workers
+}
+
+func hasExited(p *process.Process) bool {
+	status, err := p.Status()
+	return err != nil || slices.Contains(status, process.Zombie)
+}
+
+func (u *user) awaitText(index int) {
+	testkit.Eventually(u.tb, "part of the reply is saved", func() bool {
+		_, thread := u.saved()
+		return len(thread) > index && thread[index].Text != ""
+	})
+}
+
+func TestAKillDuringAReplyLosesNoTurnAndLeavesNoWorker(t *testing.T) {
+	u := newUser(t)
+	command := u.command("chat", starter(t), "-i", "--temperature", "0", "--repeat-penalty", "1")
+	command.Stdin = strings.NewReader(capitalQuestion + "\n" + storyRequest + "\n")
+	background(t, command)
+	u.awaitText(3)
+	workers := workersOf(t, command.Process.Pid)
+	require.Len(t, workers, 1)
+	require.NoError(t, command.Process.Kill())
+	testkit.Eventually(t, "the worker exits", func() bool { return hasExited(workers[0]) })
+
+	_, thread := u.saved()
+	assert.Contains(t, thread[1].Text, "Paris")
+	assert.Equal(t, storyRequest, thread[2].Text)
+	assert.Equal(t, readout.Interrupted, thread[3].Run.Status)
+}
+
+func TestAStoppedOrInterruptedReplyStillPrintsItsJSON(t *testing.T) {
+	for status, exit := range map[string]int{"stopped": 130, "interrupted": 1} {
+		u := newUser(t)
+		var stdout strings.Builder
+		command := u.command("chat", starter(t), storyRequest, "--json", "--temperature", "0", "--repeat-penalty", "1")
+		command.Stdout = &stdout
+		background(t, command)
+		u.awaitText(1)
+		if status == "stopped" {
+			require.NoError(t, command.Process.Signal(os.Interrupt))
+		} else {
+			require.NoError(t, workersOf(t, command.Process.Pid)[0].Kill())
+		}
+		_ = command.Wait()
+		reply := decode(t, stdout.String())
+		assert.Equal(t, exit, command.ProcessState.ExitCode())
+		assert.Equal(t, status, reply["status"])
+		assert.NotEmpty(t, reply["text"])
+	}
+}

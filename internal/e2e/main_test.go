@@ -1,0 +1,172 @@
+// Package e2e tests and benchmarks the built program with real parts: the
+// starter model, the bundled engine, an Ollama server and the window under Xvfb.
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/library"
+	"tokgauge/app/store"
+	"tokgauge/hw"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/testkit"
+)
+
+var (
+	root, _ = filepath.Abs("../..")
+	// program is built for this run, beside a link to the kernels that make built.
+	program string
+)
+
+func TestMain(m *testing.M) {
+	folder, err := os.MkdirTemp("", "tokgauge-e2e")
+	if err == nil {
+		program = filepath.Join(folder, "tokgauge")
+		build := exec.Command("go", "build", "-tags", "no_animations", "-o", program, root)
+		build.Stderr = os.Stderr
+		err = build.Run()
+	}
+	if err == nil {
+		err = os.Symlink(filepath.Join(root, "bin/kernels"), filepath.Join(folder, "kernels"))
+	}
+	status := 1
+	if err == nil {
+		status = m.Run()
+	} else {
+		fmt.Println("building the program:", err)
+	}
+	_ = os.RemoveAll(folder)
+	os.Exit(status)
+}
+
+func needKernels(tb testing.TB) {
+	if _, err := os.Stat(filepath.Join(root, "bin/kernels/.built")); err != nil {
+		testkit.Missing(tb, "the tuned kernels, which make builds")
+	}
+}
+
+// user is someone with a data folder of their own.
+type user struct {
+	tb      testing.TB
+	home    string
+	program string
+	env     []string
+}
+
+func freeAddress(tb testing.TB) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(tb, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// newUser has no Ollama, no display and the locale that Fyne complains of.
+func newUser(tb testing.TB) *user {
+	u := &user{tb: tb, home: tb.TempDir(), program: program}
+	return u.with("OLLAMA_HOST="+freeAddress(tb), "DISPLAY=", "LC_ALL=C.UTF-8", "LANGUAGE=", "HOME="+u.home, "XDG_CONFIG_HOME="+u.home, "XDG_CACHE_HOME="+u.home)
+}
+
+func (u *user) with(env ...string) *user {
+	u.env = append(u.env, env...)
+	return u
+}
+
+func (u *user) command(args ...string) *exec.Cmd {
+	command := exec.Command(u.program, args...)
+	command.Env = append(append(os.Environ(), u.env...), "TOKGAUGE_HOME="+u.home)
+	return command
+}
+
+type outcome struct {
+	stdout, stderr string
+	status         int
+}
+
+func (u *user) run(stdin string, args ...string) outcome {
+	var stdout, stderr strings.Builder
+	command := u.command(args...)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(stdin), &stdout, &stderr
+	_ = command.Run()
+	return outcome{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+}
+
+// fields is a JSON object as a script sees it.
+type fields map[string]any
+
+func (f fields) number(name string) float64 { return f[name].(float64) }
+
+func (f fields) item(list string, index int) fields { return f[list].([]any)[index].(map[string]any) }
+
+func decode(tb testing.TB, text string) (object fields) {
+	require.NoError(tb, json.Unmarshal([]byte(text), &object), text)
+	return object
+}
+
+// json runs a command that must succeed with nothing on standard error.
+func (u *user) json(args ...string) fields {
+	u.tb.Helper()
+	got := u.run("", append(args, "--json")...)
+	require.Equal(u.tb, outcome{stdout: got.stdout}, got)
+	return decode(u.tb, got.stdout)
+}
+
+func (u *user) store() *store.Store {
+	db, err := store.Open(filepath.Join(u.home, "tokgauge.db"))
+	require.NoError(u.tb, err)
+	return db
+}
+
+// saved returns the latest chat and its thread, as they are on disk.
+func (u *user) saved() (store.Chat, []store.Message) {
+	db := u.store()
+	defer db.Close()
+	chats, err := db.Chats("")
+	require.NoError(u.tb, err)
+	if len(chats) == 0 {
+		return store.Chat{}, nil
+	}
+	thread, err := db.Thread(chats[0].ID)
+	require.NoError(u.tb, err)
+	return chats[0], thread
+}
+
+// modelsFolder keeps the test models between runs.
+var modelsFolder = filepath.Join(root, "build/test-home/models")
+
+var pullStarter = sync.OnceValues(func() ([]byte, error) {
+	pull := exec.Command(program, "pull", library.StarterRepo)
+	pull.Env = append(os.Environ(), "TOKGAUGE_HOME="+filepath.Dir(modelsFolder))
+	return pull.CombinedOutput()
+})
+
+func starter(tb testing.TB) string {
+	if output, err := pullStarter(); err != nil && strings.Contains(string(output), "tokgauge: the model hub") {
+		testkit.Missing(tb, "the starter model: "+string(output))
+	} else {
+		require.NoError(tb, err, string(output))
+	}
+	return filepath.Join(modelsFolder, library.StarterName+"-F16.gguf")
+}
+
+func bundled() worker.Host {
+	return worker.Host{Executable: program, Threads: hw.Open().Machine().ComputeThreads(), FreeMemory: hw.FreeMemory}
+}
+
+// background starts a process and ends it with the test.
+func background(tb testing.TB, command *exec.Cmd) {
+	require.NoError(tb, command.Start())
+	tb.Cleanup(func() {
+		_ = command.Process.Signal(os.Interrupt) // lets it end its own children
+		_ = command.Wait()
+	})
+}
