@@ -8,9 +8,11 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"fyne.io/fyne/v2"
 	fyneapp "fyne.io/fyne/v2/app"
+	"github.com/go-gl/glfw/v3.3/glfw"
 
 	"tokgauge/app"
 	"tokgauge/app/cli"
@@ -45,11 +47,6 @@ func openWindow(a *app.App, interrupts <-chan os.Signal) error {
 	}
 	// As in FyneApp.toml, which only the fyne tool reads.
 	fyneapp.SetMetadata(fyne.AppMetadata{ID: "app.tokgauge", Name: "TokGauge", Migrations: map[string]bool{"fyneDo": true}})
-	fyneApp := fyneapp.New()
-	go func() {
-		<-interrupts
-		fyne.Do(fyneApp.Quit)
-	}()
-	ui.Run(fyneApp, a)
+	ui.Run(fyneapp.New(), a, interrupts, func(limit time.Duration) { glfw.WaitEventsTimeout(limit.Seconds()) })
 	return nil
 }

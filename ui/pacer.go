@@ -39,7 +39,7 @@ func (p *pacer) interval(budget float64) time.Duration {
 // follow calls frame on the main goroutine while a job runs, never with more
 // than one call pending, and then finished. frame returns its CPU budget.
 func (w *window) follow(work *job.Job, frame func() (budget float64), finished func(error)) {
-	budget := frame()
+	budget, release := frame(), w.stayAwake()
 	go func() {
 		var pace pacer
 		for used := hw.OwnCPUTime(); ; {
@@ -47,7 +47,10 @@ func (w *window) follow(work *job.Job, frame func() (budget float64), finished f
 			case <-w.ctx.Done():
 				return
 			case <-work.Done():
-				fyne.Do(func() { finished(work.Wait()) })
+				fyne.Do(func() {
+					release()
+					finished(work.Wait())
+				})
 				return
 			case <-time.After(pace.interval(budget)):
 			}

@@ -4,6 +4,8 @@ package ui
 
 import (
 	"context"
+	"os"
+	"time"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
@@ -27,6 +29,9 @@ type window struct {
 	app *app.App
 	// ctx ends when the window closes.
 	ctx context.Context
+	// jobs counts the background work whose results the window is waiting for.
+	jobs         int
+	lastJobEnded time.Time
 
 	tips     *kit.Tips
 	models   *modelList
@@ -37,15 +42,21 @@ type window struct {
 	frame    *fyne.Container
 }
 
-// Run shows the window until it is closed.
-func Run(fyneApp fyne.App, a *app.App) {
+// Run shows the window until it is closed or the program is interrupted.
+func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput InputWaiter) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	w := newWindow(ctx, fyneApp, a)
+	w.SetOnClosed(cancel)
 	fyneApp.Lifecycle().SetOnStarted(func() {
 		w.chat.composer.focus()
 		w.settings.describeMachine(a.Machine)
 		w.models.watchOllama()
+		go w.doze(waitForInput)
+		go func() {
+			<-interrupts
+			fyne.Do(w.Close)
+		}()
 	})
 	w.ShowAndRun()
 }
@@ -117,9 +128,13 @@ func (w *window) report(err error) (failed bool) {
 // inBackground keeps slow work off the main goroutine. The function that work
 // returns is then run on it.
 func (w *window) inBackground(work func() (then func())) {
+	release := w.stayAwake()
 	go func() {
 		if then := work(); w.ctx.Err() == nil {
-			fyne.Do(then)
+			fyne.Do(func() {
+				release()
+				then()
+			})
 		}
 	}()
 }
