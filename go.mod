@@ -1,6 +1,6 @@
 module tokgauge
 
-go 1.26.8
+go 1.26.0
 
 require (
 	fyne.io/fyne/v2 v2.7.1
@@ -11,6 +11,7 @@ require (
 	github.com/gofrs/flock v0.13.2
 	github.com/gpustack/gguf-parser-go v0.28.4
 	github.com/mattn/go-sqlite3 v1.14.53
+	// Pinned: v0.17.4 carries llama.cpp as cgo packages, and later versions do not.
 	github.com/ollama/ollama v0.17.4
 	github.com/rivo/uniseg v0.4.7
 	github.com/schollz/progressbar/v3 v3.19.1

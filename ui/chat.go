@@ -102,7 +102,7 @@ func (c *chatScreen) modelsChanged() {
 
 func (c *chatScreen) selectModel(ref string) {
 	c.current.Model = ref
-	c.composer.showProblem(nil)
+	c.composer.showNotice("")
 	c.w.report(store.LastModel.Set(c.w.app.Store, ref))
 	c.save()
 	c.modelsChanged()
@@ -140,7 +140,7 @@ func (c *chatScreen) begin(reply *chat.Reply, err error) bool {
 	if c.w.report(err) {
 		return false
 	}
-	c.composer.showProblem(nil)
+	c.composer.showNotice("")
 	c.reply, c.current = reply, reply.Chat
 	c.setThread(reply.Thread, true)
 	c.w.sidebar.reload()

@@ -49,11 +49,11 @@ func newComposer(c *chatScreen) *composer {
 		m.focus()
 	}}
 
-	m.problemCard = noticeCard(look.BadWash, m.problem, "Dismiss", func() { m.showProblem(nil) })
+	m.problemCard = noticeCard(look.BadWash, m.problem, "Dismiss", func() { m.showNotice("") })
 	m.editCard = noticeCard(look.Side, kit.NewLine(kit.Note, "Editing a message. The earlier version is kept."), "Cancel", m.endEdit)
 	footer := kit.Pad(0, 8, kit.Spread(m.context, container.NewGridWrap(fyne.NewSize(72, 32), m.button)))
 	// The entry's focus ring shares the caret's colour, so it is painted over.
-	field := container.NewStack(container.NewThemeOverride(m.entry, look.BareEntry()), kit.NewBox(kit.Fill{Border: look.Raised, Thickness: 4}))
+	field := container.NewStack(container.NewThemeOverride(m.entry, look.BareEntry()), kit.Pad(-2, -2, kit.NewBox(kit.Fill{Border: look.Raised, Thickness: 5})))
 	card := kit.Card(kit.Fill{Color: look.Raised, Border: look.Line, Radius: look.Radius + 2},
 		container.New(layout.NewCustomPaddedLayout(6, 10, 6, 4), kit.Column(2, field, footer)))
 	column := kit.Narrow(transcript.ColumnWidth+8, false, kit.Column(8, m.problemCard, m.editCard, card))
@@ -88,7 +88,7 @@ func (m *composer) setText(text string) { m.entry.SetTextAtEnd(text) }
 // take ends any edit and returns the draft.
 func (m *composer) take() string {
 	m.endEdit()
-	m.showProblem(nil)
+	m.showNotice("")
 	return m.entry.Text
 }
 
@@ -125,12 +125,10 @@ func (m *composer) endEdit() {
 	}
 }
 
-// showProblem shows an error until it is dismissed, or hides it if err is nil.
-func (m *composer) showProblem(err error) {
-	if err != nil {
-		m.problem.Set(transcript.Sentence(err.Error()))
-	}
-	m.setCard(m.problemCard, err != nil)
+// showNotice shows a problem until it is dismissed. An empty text hides it.
+func (m *composer) showNotice(text string) {
+	m.problem.Set(transcript.Sentence(text))
+	m.setCard(m.problemCard, text != "")
 }
 
 func (m *composer) setCard(card *fyne.Container, visible bool) {

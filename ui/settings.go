@@ -1,11 +1,10 @@
 package ui
 
 import (
-	"errors"
+	"cmp"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/app"
 	"tokgauge/app/store"
@@ -54,19 +53,24 @@ func newSettingsScreen(w *window) *settingsScreen {
 }
 
 func (s *settingsScreen) themeChoice() fyne.CanvasObject {
-	const system = "Same as the system"
-	settings := map[string]string{system: "", "Light": look.Light, "Dark": look.Dark}
-	choice := &widget.RadioGroup{Options: []string{system, "Light", "Dark"}, Selected: system, Horizontal: true, Required: true}
-	for label, setting := range settings {
-		if setting == store.Theme.Get(s.w.app.Store) {
-			choice.Selected = label
+	buttons := map[string]*kit.Link{}
+	mark := func(chosen string) {
+		for _, button := range buttons {
+			button.SetLook(kit.Normal, look.Raised)
 		}
+		cmp.Or(buttons[chosen], buttons[""]).SetLook(kit.Normal, look.AccentWash)
 	}
-	choice.OnChanged = func(label string) {
-		fyne.CurrentApp().Settings().SetTheme(look.Theme(settings[label]))
-		s.w.report(store.Theme.Set(s.w.app.Store, settings[label]))
+	row := container.NewHBox()
+	for _, choice := range []struct{ label, setting string }{{"Same as the system", ""}, {"Light", look.Light}, {"Dark", look.Dark}} {
+		buttons[choice.setting] = kit.NewButton(choice.label, func() {
+			mark(choice.setting)
+			fyne.CurrentApp().Settings().SetTheme(look.Theme(choice.setting))
+			s.w.report(store.Theme.Set(s.w.app.Store, choice.setting))
+		})
+		row.Add(buttons[choice.setting])
 	}
-	return choice
+	mark(store.Theme.Get(s.w.app.Store))
+	return row
 }
 
 // describeMachine fills in the machine everywhere in the window. describe may
@@ -81,10 +85,11 @@ func (s *settingsScreen) describeMachine(describe func() hw.Machine) {
 		return func() {
 			s.measure.Set("Measure the RAM again")
 			s.machine.Set(app.MachineFigures(machine, kernels))
+			s.root.Refresh()
 			w.sidebar.showMachine(machine)
 			w.panel.setMachine(sample)
 			if !w.report(err) && !kernels.Tuned {
-				w.chat.composer.showProblem(errors.New(inference.UntunedWarning))
+				w.chat.composer.showNotice(inference.UntunedWarning)
 			}
 		}
 	})

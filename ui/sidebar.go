@@ -122,6 +122,7 @@ func (s *sidebar) showMachine(machine hw.Machine) {
 		add(strings.TrimPrefix(strings.TrimPrefix(gpu.Name, "NVIDIA "), "GeForce "), gpu.MemoryBytes, readout.Bandwidth(gpu.PeakBandwidth))
 	}
 	add(machine.CPU, &machine.MemoryBytes, readout.RAMBandwidth(machine))
+	s.root.Refresh()
 }
 
 // chatRow is one saved chat in the list.

@@ -120,7 +120,7 @@ func (w *window) showScreen(settings bool) {
 func (w *window) report(err error) (failed bool) {
 	if err != nil {
 		w.showChat()
-		w.chat.composer.showProblem(err)
+		w.chat.composer.showNotice(err.Error())
 	}
 	return err != nil
 }

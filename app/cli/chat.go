@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -132,9 +133,12 @@ func (c *conversation) converse(opening []string) error {
 		write(c.Stderr, "\n> ")
 		line, err := c.await(func() (string, error) { return lines.ReadString('\n') })
 		line, failure = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF")), nil
-		if line == "/bye" || line == "" && err != nil {
+		if errors.Is(err, io.EOF) && line == "" || errors.Is(err, context.Canceled) || line == "/bye" {
 			c.notef("")
 			return nil
+		}
+		if err != nil && line == "" {
+			return err
 		}
 		if line != "" {
 			failure = c.ask(line)

@@ -82,7 +82,7 @@ func newChatJSON(reading readout.Reading) chatJSON {
 	}
 	for _, memory := range run.Memories {
 		out.Memories = append(out.Memories, memoryJSON{
-			Name: memory.Name, Share: memory.Share, Used: scaled(run.BandwidthUsed(memory), units.GB), Peak: scaled(memory.Peak, units.GB),
+			Name: memory.Name, Share: memory.Share, Used: inGB(run.BandwidthUsed(memory)), Peak: inGB(memory.Peak),
 		})
 	}
 	var sample hw.Sample

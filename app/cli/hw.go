@@ -10,7 +10,6 @@ import (
 	"tokgauge/app/readout"
 	"tokgauge/hw"
 	"tokgauge/inference"
-	"tokgauge/internal/units"
 )
 
 // hwJSON is the output of "hw --json". Scripts rely on its field names.
@@ -44,7 +43,7 @@ func newGPUsJSON(sample hw.Sample) []gpuJSON {
 	gpus := []gpuJSON{}
 	for _, gpu := range sample.GPUs {
 		gpus = append(gpus, gpuJSON{
-			Name: gpu.Name, Memory: gpu.MemoryBytes, MemoryUsed: gpu.MemoryUsedBytes, PeakBandwidth: scaled(gpu.PeakBandwidth, units.GB),
+			Name: gpu.Name, Memory: gpu.MemoryBytes, MemoryUsed: gpu.MemoryUsedBytes, PeakBandwidth: inGB(gpu.PeakBandwidth),
 			MemoryBusy: gpu.MemoryBusy, DRAMUtilization: gpu.DRAMUtilization, Watts: gpu.Watts, Celsius: gpu.Celsius, Throttling: orNull(string(gpu.Throttle)),
 		})
 	}
@@ -86,7 +85,7 @@ func (s *session) showMachine(explain bool) error {
 		return printJSON(s.Stdout, hwJSON{
 			CPU: machine.CPU, Cores: machine.Cores, Threads: machine.Threads, CPUBusy: sample.CPUBusy,
 			Kernels: kernels.Name, KernelsTuned: kernels.Tuned,
-			Memory: machine.MemoryBytes, MemoryUsed: sample.MemoryUsedBytes, Bandwidth: scaled(machine.MemoryBandwidth, units.GB),
+			Memory: machine.MemoryBytes, MemoryUsed: sample.MemoryUsedBytes, Bandwidth: inGB(machine.MemoryBandwidth),
 			GPUs: newGPUsJSON(sample), Warnings: warnings,
 		})
 	}

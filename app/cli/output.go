@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"tokgauge/app/readout"
+	"tokgauge/internal/units"
 )
 
 // printable drops control characters other than line breaks and tabs, so that
@@ -79,12 +80,12 @@ func isTerminal[Stream any](stream Stream) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// scaled converts a figure that may be unknown into another unit.
-func scaled(value *float64, unit float64) *float64 {
+// inGB converts a figure in bytes that may be unknown.
+func inGB(value *float64) *float64 {
 	if value == nil {
 		return nil
 	}
-	return new(*value / unit)
+	return new(*value / units.GB)
 }
 
 // orNull makes an empty text null in JSON.

@@ -51,7 +51,7 @@ func TestOurHeadersMatchTheRealOnes(t *testing.T) {
 		testkit.Output(t, compile)
 		return testkit.Output(t, exec.Command(program))
 	}
-	real := layoutWith("llama.h")
-	require.Contains(t, real, "offsetof(struct llama_context_params, abort_callback)")
-	require.Equal(t, real, layoutWith("abi_types.h"))
+	theirs := layoutWith("llama.h")
+	require.Contains(t, theirs, "offsetof(struct llama_context_params, abort_callback)")
+	require.Equal(t, theirs, layoutWith("abi_types.h"))
 }

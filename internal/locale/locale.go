@@ -1,5 +1,5 @@
-// Package locale, imported for its effect, keeps Fyne from logging an error on
-// every start, the command line's included, under the locale C.UTF-8.
+// Package locale keeps Fyne from logging an error on every start, the command
+// line's included, under the locale C.UTF-8. Import it for its effect.
 //
 // Fyne parses the locale while its packages initialise. Go initialises ready
 // packages in the order of their import paths, so by importing almost nothing

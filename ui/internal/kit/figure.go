@@ -82,7 +82,7 @@ func (f *Figure) Least() fyne.Size {
 		return fyne.NewSize(76, 26)
 	case Row:
 		if f.share >= 0 {
-			return fyne.NewSize(0, 24+barHeight)
+			return fyne.NewSize(0, 30+barHeight)
 		}
 	case Inline:
 	}
@@ -161,7 +161,7 @@ type FigureList struct {
 
 // NewFigureList returns an empty list whose bars have the given colour.
 func NewFigureList(tips *Tips, tint look.Role) FigureList {
-	return FigureList{Container: Column(10), tips: tips, tint: tint}
+	return FigureList{Container: Column(4), tips: tips, tint: tint}
 }
 
 // Set changes what is shown.

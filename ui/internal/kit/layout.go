@@ -85,6 +85,10 @@ func SetVisible(object fyne.CanvasObject, visible bool) {
 	case visible:
 		object.Show()
 		object.Refresh()
+		// Fyne knows no canvas for what it has never drawn, and would not repaint.
+		for _, window := range fyne.CurrentApp().Driver().AllWindows() {
+			window.Canvas().Refresh(object)
+		}
 	default:
 		object.Hide()
 	}

@@ -87,7 +87,7 @@ func (l *Link) Least() fyne.Size {
 func (l *Link) Draw(size fyne.Size) []fyne.CanvasObject {
 	l.pen.Begin()
 	fill := Fill{Color: l.Fill.Color, Border: l.Fill.Border, Radius: look.Radius - 2}
-	if l.hovered {
+	if l.hovered && fill.Color != look.AccentWash {
 		fill.Color = look.Line
 	}
 	if l.focused {

@@ -6,6 +6,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
+	"golang.org/x/image/font/gofont/gomono"
 )
 
 // Role names a colour by its use. The empty role is no colour.
@@ -109,6 +110,16 @@ func (t appTheme) Color(role Role, variant fyne.ThemeVariant) color.Color {
 		rgba = shade.light
 	}
 	return color.NRGBA{R: uint8(rgba >> 24), G: uint8(rgba >> 16), B: uint8(rgba >> 8), A: uint8(rgba)}
+}
+
+// monospace replaces Fyne's own, whose underscores it clips at most sizes.
+var monospace = fyne.NewStaticResource("Go-Mono.ttf", gomono.TTF)
+
+func (t appTheme) Font(style fyne.TextStyle) fyne.Resource {
+	if style.Monospace {
+		return monospace
+	}
+	return t.Theme.Font(style)
 }
 
 func (t appTheme) Size(name fyne.ThemeSizeName) float32 {

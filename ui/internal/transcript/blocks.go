@@ -17,7 +17,8 @@ const (
 	quoteIndent = 14
 )
 
-var codeFont = kit.Font{Size: look.Normal, Color: look.Text, Style: fyne.TextStyle{Monospace: true}}
+// At whole sizes Fyne cuts a pixel off this font's descenders.
+var codeFont = kit.Font{Size: look.Body - 0.5, Color: look.Text, Style: fyne.TextStyle{Monospace: true}}
 
 // document lays out a Markdown text. While the text grows, the blocks that
 // have not changed keep their layout.
@@ -88,7 +89,7 @@ func (v *View) layoutSpans(spans []markdown.Span, base kit.Font, width float32) 
 		font := base
 		font.Style.Bold, font.Style.Italic = base.Style.Bold || span.Bold, span.Italic
 		if span.Code {
-			font = codeFont.Sized(base.Size - 1)
+			font = codeFont.Sized(base.Size - 0.5)
 		}
 		if span.Link != "" {
 			font.Color = look.Accent

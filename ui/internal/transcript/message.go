@@ -138,12 +138,12 @@ func layoutProgress(progress job.Progress, width float32) *page {
 }
 
 func (v *View) layoutReasoning(r *row, width float32) *page {
-	font, arrow := kit.Normal.In(look.Muted), "▸"
+	font, arrow := kit.Normal.In(look.Muted), "►"
 	if r.unfolded {
-		arrow = "▾"
+		arrow = "▼"
 	}
 	fold := v.toggle(r, &r.unfolded)
-	p := beside(6, caption(codeFont.In(look.Muted), arrow, fold, ""), caption(font, r.message.Run.ReasoningSummary(), fold, ""))
+	p := beside(6, caption(codeFont.In(look.Muted).Sized(10), arrow, fold, ""), caption(font, r.message.Run.ReasoningSummary(), fold, ""))
 	if r.unfolded {
 		text := plainText(font, r.message.Reasoning, width-quoteIndent)
 		p.boxes = append(p.boxes, box{kit.Area{X: 2, Y: p.height + 4, Width: 2, Height: text.height}, kit.Fill{Color: look.Line}})

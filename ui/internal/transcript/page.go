@@ -180,10 +180,14 @@ func (f *flow) words(p piece, text string) {
 }
 
 func (f *flow) emit(p piece, text string, width float32) {
-	area := kit.Area{X: f.x, Y: f.y, Width: width, Height: f.lineHeight}
+	var padding float32
+	if p.shaded {
+		padding = 3
+	}
+	area := kit.Area{X: f.x + padding, Y: f.y, Width: width, Height: f.lineHeight}
 	f.runs = append(f.runs, run{Area: area, text: text, font: p.font, before: f.before, selectable: true})
 	if p.shaded {
-		f.boxes = append(f.boxes, box{kit.Area{X: area.X - 2, Y: area.Y + 2, Width: width + 4, Height: area.Height - 4}, kit.Fill{Color: look.Raised, Radius: 4}})
+		f.boxes = append(f.boxes, box{kit.Area{X: f.x, Y: area.Y + 2, Width: width + 2*padding, Height: area.Height - 4}, kit.Fill{Color: look.Raised, Radius: 4}})
 	}
 	if p.struck {
 		f.boxes = append(f.boxes, box{kit.Area{X: area.X, Y: area.Y + area.Height/2 + 1, Width: width, Height: 1}, kit.Fill{Color: p.font.Color}})
@@ -191,6 +195,6 @@ func (f *flow) emit(p piece, text string, width float32) {
 	if open := f.open; p.link != "" {
 		f.spots = append(f.spots, spot{Area: area, tap: func() { open(p.link) }, help: p.link})
 	}
-	f.x, f.before = f.x+width, ""
+	f.x, f.before = f.x+width+2*padding, ""
 	f.width = max(f.width, min(f.x, f.limit))
 }
