@@ -20,6 +20,8 @@ run: build
 test: build
 	@scripts/packages.sh test
 	@scripts/tool.sh ollama
+	@scripts/tool.sh llama-server
+	@scripts/jinja2.sh
 	go test -tags $(TAGS) -count=1 -timeout 20m ./...
 
 lint:

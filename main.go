@@ -47,6 +47,5 @@ func openWindow(a *app.App, interrupts <-chan os.Signal) error {
 	}
 	// As in FyneApp.toml, which only the fyne tool reads.
 	fyneapp.SetMetadata(fyne.AppMetadata{ID: "app.tokgauge", Name: "TokGauge", Migrations: map[string]bool{"fyneDo": true}})
-	ui.Run(fyneapp.New(), a, interrupts, func(limit time.Duration) { glfw.WaitEventsTimeout(limit.Seconds()) })
-	return nil
+	return ui.Run(fyneapp.New(), a, interrupts, func(limit time.Duration) { glfw.WaitEventsTimeout(limit.Seconds()) })
 }

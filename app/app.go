@@ -4,6 +4,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -108,10 +109,10 @@ func (a *App) describe(afresh bool) hw.Machine {
 // Kernels reports which CPU kernels the bundled engine finds.
 func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) { return a.bundled.Kernels(ctx) }
 
-// Close saves any running reply and releases everything. A worker ends with
-// this process; a model on Ollama stays loaded for as long as Ollama likes.
+// Close saves any running reply and releases everything.
 func (a *App) Close() error {
-	a.Chat.Stop()
+	a.Library.Close()
+	err := a.Chat.Close()
 	a.Monitor.Close()
-	return a.Store.Close()
+	return errors.Join(err, a.Store.Close())
 }

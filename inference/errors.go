@@ -13,9 +13,9 @@ type OverflowError struct {
 }
 
 func (e *OverflowError) Error() string {
-	const remedy = "shorten it or raise the context size"
+	const remedy = "shorten the message or the system prompt, or raise the context size"
 	switch {
-	case e.PromptTokens > 0:
+	case e.PromptTokens > 0 && e.ContextTokens > 0:
 		return fmt.Sprintf("the prompt has %s tokens but the context holds %s; %s",
 			units.Count(e.PromptTokens), units.Count(e.ContextTokens), remedy)
 	case e.ContextTokens > 0:

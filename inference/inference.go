@@ -9,7 +9,8 @@ import (
 	"tokgauge/inference/gguf"
 )
 
-// Backend runs one model. Its methods must not be called concurrently.
+// Backend runs one model. Its methods must not be called concurrently. One that
+// must be told when the program ends is also an io.Closer.
 type Backend interface {
 	// Load makes the model ready, and is quick when it already is with these
 	// options. It reports progress from 0 to 1 where the engine gives any.
@@ -40,7 +41,7 @@ type Loaded struct {
 	Took time.Duration
 	// Footprint is nil if the engine does not reveal the model's tensors.
 	Footprint *gguf.Footprint
-	// Remote is set when the model runs on another machine, so that this
+	// Remote is set when the model may run on another machine, so that this
 	// machine's gauges say nothing about it.
 	Remote    bool
 	Placement *Placement // nil if unknown

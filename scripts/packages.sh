@@ -28,6 +28,7 @@ if [ "$(uname -s)" = Linux ]; then
 		need xvfb command -v Xvfb
 		need xdotool command -v xdotool
 		need xclip command -v xclip
+		need python3-pip python3 -m pip --version
 	fi
 fi
 [ -n "$missing" ] || exit 0

@@ -5,6 +5,7 @@ set -eu
 lint_version=2.12.2
 case $1 in
 ollama) spec='ollama=0.20.7=cpu*' ;; # 0.24.0 crashes when it loads a model
+llama-server) spec='llama.cpp=9222=cpu*' ;;
 golangci-lint) spec="golangci-lint=$lint_version" ;;
 esac
 prefix=$PWD/build/tools/$1

@@ -20,8 +20,8 @@ import (
 
 // chatScreen is the open chat and what can be done with it.
 type chatScreen struct {
+	screen
 	w          *window
-	root       *fyne.Container
 	header     *header
 	transcript *transcript.View
 	welcome    *welcome
@@ -32,11 +32,14 @@ type chatScreen struct {
 	// reply is the one being made, in this chat or another; nil if none.
 	reply *chat.Reply
 	// drafts keeps unsent text by chat ID while another chat is open.
-	drafts map[int64]string
+	drafts map[int64]draft
+	// newOptions are those of the chat that has no message yet.
+	newOptions store.Options
 }
 
 func newChatScreen(w *window) *chatScreen {
-	c := &chatScreen{w: w, drafts: map[int64]string{}}
+	c := &chatScreen{w: w, drafts: map[int64]draft{}}
+	c.screen = screen{name: "Chat", problem: w.newProblem(), entered: func() { c.composer.focus() }}
 	c.header, c.welcome, c.composer = newHeader(c), newWelcome(c), newComposer(c)
 	c.transcript = transcript.New(transcript.Actions{
 		Edit: c.composer.beginEdit, Retry: c.retry, ShowVersion: c.showVersion, Inspect: w.panel.show, OpenLink: c.openLink,
@@ -47,13 +50,25 @@ func newChatScreen(w *window) *chatScreen {
 }
 
 func (c *chatScreen) startNew() {
-	c.open(store.Chat{Model: cmp.Or(store.LastModel.Get(c.w.app.Store), c.w.models.firstUsable())})
+	if c.current.ID == 0 {
+		c.newOptions = c.current.Options
+	}
+	c.open(store.Chat{Model: cmp.Or(store.LastModel.Get(c.w.app.Store), c.w.models.firstUsable()), Options: c.newOptions})
 }
 
 // open shows a chat. It loads no model: only sending does.
 func (c *chatScreen) open(opened store.Chat) {
-	c.drafts[c.current.ID] = c.composer.take()
-	c.composer.setText(c.drafts[opened.ID])
+	if opened.ID == c.current.ID && opened.ID != 0 {
+		c.w.showChat()
+		return
+	}
+	if c.current.ID == 0 {
+		c.newOptions = c.current.Options
+	}
+	c.drafts[c.current.ID] = c.composer.draft
+	c.composer.set(c.drafts[opened.ID])
+	delete(c.drafts, opened.ID)
+	c.problem.show("")
 	c.current = opened
 	c.reload(true)
 	c.w.sidebar.markChat()
@@ -102,7 +117,7 @@ func (c *chatScreen) modelsChanged() {
 
 func (c *chatScreen) selectModel(ref string) {
 	c.current.Model = ref
-	c.composer.showNotice("")
+	c.problem.show("")
 	c.w.report(store.LastModel.Set(c.w.app.Store, ref))
 	c.save()
 	c.modelsChanged()
@@ -140,8 +155,12 @@ func (c *chatScreen) begin(reply *chat.Reply, err error) bool {
 	if c.w.report(err) {
 		return false
 	}
-	c.composer.showNotice("")
+	c.problem.show("")
+	if c.current.ID == 0 {
+		c.newOptions = store.Options{}
+	}
 	c.reply, c.current = reply, reply.Chat
+	c.w.sidebar.search.SetText("") // or the chat might not be listed
 	c.setThread(reply.Thread, true)
 	c.w.sidebar.reload()
 	c.w.follow(reply.Job, c.showReply, func(err error) { c.finish(reply, err) })
@@ -168,6 +187,8 @@ func (c *chatScreen) finish(reply *chat.Reply, err error) {
 	if c.reply == reply {
 		c.reply = nil
 	}
+	c.problem.show("") // any was of this reply being in the way
+	c.w.sidebar.markChat()
 	c.reload(false)
 	// The engine's faults stand in the transcript. Any other is a failure to
 	// save, so the text is shown from memory.

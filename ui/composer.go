@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -28,17 +29,18 @@ type composer struct {
 	button  *widget.Button
 	context *kit.Figure
 
-	problem               *kit.Text
-	problemCard, editCard *fyne.Container
-	// editing is the question being rewritten, and setAside the draft that it displaced.
-	editing  *store.Message
-	setAside string
+	draft                draft
+	editNote, attachment *notice
 }
 
 func newComposer(c *chatScreen) *composer {
-	m := &composer{chat: c, context: kit.NewFigure(kit.Inline, c.w.tips), problem: kit.NewParagraph(kit.Normal.In(look.Bad), "")}
+	m := &composer{chat: c, context: kit.NewFigure(kit.Inline, c.w.tips)}
 	m.entry = kit.NewEntry("Message (Enter sends, Shift+Enter adds a line)", true)
-	m.entry.OnEnter, m.entry.OnChanged = m.submit, m.fitLines
+	m.entry.OnEnter, m.entry.OnPaste = m.submit, m.attach
+	m.entry.OnChanged = func(text string) {
+		m.draft.typed = text
+		m.fitLines(text)
+	}
 	m.fitLines("")
 	m.button = &widget.Button{Text: "Send", Importance: widget.HighImportance, OnTapped: func() {
 		if c.reply != nil {
@@ -49,23 +51,19 @@ func newComposer(c *chatScreen) *composer {
 		m.focus()
 	}}
 
-	m.problemCard = noticeCard(look.BadWash, m.problem, "Dismiss", func() { m.showNotice("") })
-	m.editCard = noticeCard(look.Side, kit.NewLine(kit.Note, "Editing a message. The earlier version is kept."), "Cancel", m.endEdit)
+	m.editNote = c.w.newNotice(kit.Note, look.Side, "Cancel", m.endEdit)
+	m.attachment = c.w.newNotice(kit.Note, look.Side, "Remove", func() {
+		m.draft.attached = ""
+		m.set(m.draft)
+	})
 	footer := kit.Pad(0, 8, kit.Spread(m.context, container.NewGridWrap(fyne.NewSize(72, 32), m.button)))
 	// The entry's focus ring shares the caret's colour, so it is painted over.
 	field := container.NewStack(container.NewThemeOverride(m.entry, look.BareEntry()), kit.Pad(-2, -2, kit.NewBox(kit.Fill{Border: look.Raised, Thickness: 5})))
 	card := kit.Card(kit.Fill{Color: look.Raised, Border: look.Line, Radius: look.Radius + 2},
 		container.New(layout.NewCustomPaddedLayout(6, 10, 6, 4), kit.Column(2, field, footer)))
-	column := kit.Narrow(transcript.ColumnWidth+8, false, kit.Column(8, m.problemCard, m.editCard, card))
+	column := kit.Narrow(transcript.ColumnWidth+8, false, kit.Column(8, c.problem.card, m.editNote.card, m.attachment.card, card))
 	m.root = container.New(layout.NewCustomPaddedLayout(4, 20, 20, 20), column)
 	return m
-}
-
-func noticeCard(ground look.Role, text *kit.Text, action string, act func()) *fyne.Container {
-	line := kit.Spread(kit.Narrow(transcript.ColumnWidth, true, text), kit.NewLink(kit.Action, action, act))
-	card := kit.Card(kit.Fill{Color: ground, Radius: look.Radius}, container.New(layout.NewCustomPaddedLayout(6, 6, 14, 6), line))
-	card.Hide()
-	return card
 }
 
 // fitLines grows the field with its text, up to maxComposerLines.
@@ -83,59 +81,57 @@ func (m *composer) fitLines(text string) {
 
 func (m *composer) focus() { m.chat.w.Canvas().Focus(m.entry) }
 
-func (m *composer) setText(text string) { m.entry.SetTextAtEnd(text) }
+func (m *composer) set(d draft) {
+	if m.draft = d; d.typed != m.entry.Text {
+		m.entry.SetTextAtEnd(d.typed)
+	}
+	var editing, attached string
+	if d.editing != nil {
+		editing = "Editing a message. The earlier version is kept."
+	}
+	if d.attached != "" {
+		attached = fmt.Sprintf("A long text (%s, %s) will be sent below your message.",
+			units.Plural(strings.Count(d.attached, "\n")+1, "line"), units.Size(int64(len(d.attached))))
+	}
+	m.editNote.show(editing)
+	m.attachment.show(attached)
+}
 
-// take ends any edit and returns the draft.
-func (m *composer) take() string {
-	m.endEdit()
-	m.showNotice("")
-	return m.entry.Text
+// attach takes a paste that would overfill the field.
+func (m *composer) attach(pasted string) (taken bool) {
+	if taken = len(m.draft.typed)+len(pasted) > maxTypedBytes; taken {
+		m.draft.attached = paragraphs(m.draft.attached, pasted)
+		m.set(m.draft)
+	}
+	return taken
 }
 
 func (m *composer) submit() {
-	if strings.TrimSpace(m.entry.Text) == "" {
+	if strings.TrimSpace(m.draft.text()) == "" {
 		return
 	}
 	parentID := m.chat.lastID()
-	if m.editing != nil {
-		parentID = m.editing.ParentID
+	if m.draft.editing != nil {
+		parentID = m.draft.editing.ParentID
 	}
-	if m.chat.send(parentID, m.entry.Text) {
-		m.setText("")
-		m.endEdit()
+	if m.chat.send(parentID, m.draft.text()) {
+		m.set(draftOf(m.draft.setAside))
 	}
 }
 
 func (m *composer) beginEdit(question store.Message) {
-	if m.editing == nil {
-		m.setAside = m.entry.Text
+	edit := draftOf(question.Text)
+	edit.editing, edit.setAside = &question, m.draft.text()
+	if m.draft.editing != nil {
+		edit.setAside = m.draft.setAside
 	}
-	m.editing = &question
-	m.setText(question.Text)
-	m.setCard(m.editCard, true)
+	m.set(edit)
 	m.focus()
 }
 
 func (m *composer) endEdit() {
-	if m.editing != nil {
-		m.editing = nil
-		m.setText(m.setAside)
-		m.setCard(m.editCard, false)
-		m.focus()
-	}
-}
-
-// showNotice shows a problem until it is dismissed. An empty text hides it.
-func (m *composer) showNotice(text string) {
-	m.problem.Set(transcript.Sentence(text))
-	m.setCard(m.problemCard, text != "")
-}
-
-func (m *composer) setCard(card *fyne.Container, visible bool) {
-	if card.Visible() != visible {
-		kit.SetVisible(card, visible)
-		m.chat.root.Refresh()
-	}
+	m.set(draftOf(m.draft.setAside))
+	m.focus()
 }
 
 func (m *composer) update(run readout.Run) {
@@ -155,6 +151,8 @@ func (m *composer) update(run readout.Run) {
 		meter.Value, meter.Share = units.Count(*used)+" / "+units.Count(size), new(float64(*used)/float64(size))
 	case used != nil:
 		meter.Value = units.Plural(*used, "token")
+	case run.OutputTokens > 0: // a server gives the prompt's length only at the end
+		meter.Value = "over " + units.Plural(run.OutputTokens, "token")
 	case len(m.chat.thread) > 0:
 		meter.Value = kit.NoValue
 	}

@@ -28,6 +28,18 @@ func (w *window) showFileDialog(chooser *dialog.FileDialog) {
 	chooser.Resize(w.Canvas().Size().Min(startSize).SubtractWidthHeight(120, 100))
 }
 
+func (w *window) chooseFolder(chosen func(path string)) {
+	w.showFileDialog(dialog.NewFolderOpen(func(folder fyne.ListableURI, err error) {
+		if !w.report(err) && folder != nil {
+			chosen(folder.Path())
+		}
+	}, w))
+}
+
+func labelled(label string, entry *kit.Entry) fyne.CanvasObject {
+	return kit.Pad(3, 2, kit.Column(4, kit.NewLine(kit.Note, label), entry))
+}
+
 // question is a modal card that stays open, with the reason, until its answer is accepted.
 type question struct {
 	title, accept string
@@ -37,20 +49,41 @@ type question struct {
 	// fields accept on Enter if they have one line. The first gets the focus.
 	fields   []*kit.Entry
 	onAccept func() error
+	// slowly stands for onAccept where that takes time. It reads the fields, and
+	// returns the work for the background.
+	slowly func() (work func() error)
+	// then, if set, follows an accepted answer.
+	then func()
 }
 
 func (w *window) ask(q question) {
 	var popUp *widget.PopUp
 	problem := kit.NewParagraph(kit.Note.In(look.Bad), "")
-	accept := func() {
-		if err := q.onAccept(); err != nil {
+	confirm := &widget.Button{Text: q.accept, Importance: widget.HighImportance}
+	answered := func(err error) {
+		if confirm.Enable(); err != nil {
 			problem.Set(transcript.Sentence(err.Error()))
-		} else {
-			popUp.Hide()
+			return
+		}
+		if popUp.Hide(); q.then != nil {
+			q.then()
 		}
 	}
+	accept := func() {
+		if q.slowly == nil {
+			answered(q.onAccept())
+		} else if !confirm.Disabled() {
+			confirm.Disable()
+			problem.Set("")
+			work := q.slowly()
+			w.inBackground(func() func() {
+				err := work()
+				return func() { answered(err) }
+			})
+		}
+	}
+	confirm.OnTapped = accept
 	cancel := kit.NewButton("Cancel", func() { popUp.Hide() })
-	confirm := &widget.Button{Text: q.accept, Importance: widget.HighImportance, OnTapped: accept}
 	if q.dangerous {
 		confirm.Importance = widget.DangerImportance
 	}
@@ -101,6 +134,7 @@ func (w *window) deleteChat(deleted store.Chat) {
 		if deleted.ID == w.chat.current.ID {
 			w.chat.startNew()
 		}
+		delete(w.chat.drafts, deleted.ID)
 		return nil
 	}})
 }

@@ -1,6 +1,9 @@
 package ui
 
 import (
+	"cmp"
+	"fmt"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/theme"
@@ -48,14 +51,14 @@ func (h *header) arrange(size fyne.Size) {
 func (h *header) update(run readout.Run) {
 	ref := h.chat.current.Model
 	model := h.chat.w.models.find(ref)
-	label, engine := model.Label(), "Bundled engine"
+	label, engine := model.Label(), model.Engine()
 	switch {
 	case ref == "":
 		label, engine = "Choose a model", ""
 	case h.chat.w.app.Chat.LoadedModel() == ref && run.Model == model.Name() && run.Engine != "":
+		run.Engine = cmp.Or(model.Server(), run.Engine)
 		engine = run.EngineSummary()
-	case model.OnOllama():
-		engine = "Ollama"
+	case model.OnServer():
 	case h.chat.w.app.Chat.LoadedModel() != ref:
 		engine += " · loads with your next message"
 	}
@@ -66,26 +69,39 @@ func (h *header) update(run readout.Run) {
 	}
 }
 
-func (h *header) showPicker() {
+// maxPicked is how many of one engine's models the picker lists; Models has them all.
+const maxPicked = 12
+
+func (h *header) showPicker() { h.chat.w.models.rescanThen(h.showMenu) }
+
+func (h *header) showMenu() {
 	c, models := h.chat, h.chat.w.models
-	models.rescanFiles()
 	var items []*fyne.MenuItem
 	note := func(text string) { items = append(items, &fyne.MenuItem{Label: text, Disabled: true}) }
-	list := func(title string, group []library.Model) {
-		if len(group) > 0 {
-			note(title)
+	var engines []string
+	byEngine := map[string][]library.Model{}
+	for _, model := range models.all() {
+		if byEngine[model.Engine()] == nil {
+			engines = append(engines, model.Engine())
 		}
-		for _, model := range group {
-			items = append(items, &fyne.MenuItem{Label: model.Label(), Checked: model.Ref == c.current.Model, Action: func() { c.selectModel(model.Ref) }})
+		byEngine[model.Engine()] = append(byEngine[model.Engine()], model)
+	}
+	for _, engine := range engines {
+		note(engine)
+		for i, model := range byEngine[engine] {
+			if current := model.Ref == c.current.Model; i < maxPicked || current {
+				items = append(items, &fyne.MenuItem{Label: model.Label(), Checked: current, Action: func() { c.selectModel(model.Ref) }})
+			}
+		}
+		if count := len(byEngine[engine]); count > maxPicked {
+			items = append(items, fyne.NewMenuItem(fmt.Sprintf("All %d…", count), func() { c.w.library.pickForChat(byEngine[engine][0]) }))
 		}
 	}
-	list("Bundled engine", models.files)
-	list("Ollama", models.ollama)
 	if hint := models.ollamaHint(); hint != "" {
 		note(hint)
 	}
 	items = append(items, fyne.NewMenuItemSeparator(), fyne.NewMenuItem("Open a GGUF file…", models.chooseFile))
-	if c.w.app.Library.Starter().Problem != "" {
+	if c.w.app.Library.Downloaded(library.StarterOffer()).Problem != "" {
 		items = append(items, fyne.NewMenuItem("Download the starter model ("+units.Size(library.StarterBytes)+")", c.welcome.download))
 	}
 	if loaded := c.w.app.Chat.LoadedModel(); loaded != "" {

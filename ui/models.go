@@ -1,96 +1,104 @@
 package ui
 
 import (
-	"slices"
-	"time"
-
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/dialog"
-	"fyne.io/fyne/v2/storage"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app/library"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
 )
 
-// ollamaInterval is how often the window looks for an Ollama server.
-const ollamaInterval = 5 * time.Second
-
-// modelList is what the window knows of the available models.
-type modelList struct {
-	w             *window
-	files, ollama []library.Model
-	ollamaRunning bool
+// modelsScreen is the library: what is on this machine, what can be downloaded,
+// and other servers, above the tasks that make models.
+type modelsScreen struct {
+	screen
+	w        *window
+	local    *localTab
+	download *downloadTab
+	servers  *serversTab
+	tasks    *taskList
+	tabs     map[*fyne.Container]*kit.Link
+	// picking is set while the chat's picker has sent the user here.
+	picking bool
 }
 
-func newModelList(w *window) *modelList { return &modelList{w: w, files: w.app.Library.Files()} }
+func newModelsScreen(w *window) *modelsScreen {
+	s := &modelsScreen{w: w, tabs: map[*fyne.Container]*kit.Link{}}
+	s.local, s.download, s.servers, s.tasks = newLocalTab(w), newDownloadTab(w), newServersTab(w), newTaskList(w)
+	bar, body := container.New(layout.NewCustomPaddedHBoxLayout(8)), container.NewStack()
+	for i, tab := range []*fyne.Container{s.local.root, s.download.root, s.servers.root} {
+		s.tabs[tab] = kit.NewButton([]string{"On this machine", "Download", "Other servers"}[i], func() { s.showTab(tab) })
+		bar.Add(s.tabs[tab])
+		body.Add(tab)
+	}
+	s.markTab(s.local.root)
 
-func (l *modelList) all() []library.Model { return slices.Concat(l.files, l.ollama) }
+	s.screen = screen{name: "Models", problem: w.newProblem(), entered: s.entered}
+	top := kit.Column(12, kit.NewLine(kit.Title, "Models"), bar, s.problem.card, kit.Gap(0))
+	s.root = kit.Pad(22, 28, container.New(layout.NewBorderLayout(top, s.tasks.root, nil, nil), top, body, s.tasks.root))
+	return s
+}
 
-// find describes a model even if it is not available now.
-func (l *modelList) find(ref string) library.Model {
-	for _, model := range l.all() {
-		if model.Ref == ref {
-			return model
+func (s *modelsScreen) showTab(tab *fyne.Container) {
+	s.markTab(tab)
+	s.problem.show("")
+	s.w.show(&s.screen)
+}
+
+func (s *modelsScreen) markTab(shown *fyne.Container) {
+	for tab, button := range s.tabs {
+		kit.SetVisible(tab, tab == shown)
+		if tab == shown {
+			button.SetLook(kit.Normal, look.AccentWash)
+		} else {
+			button.SetLook(kit.Normal, look.Raised)
 		}
 	}
-	return library.Model{Ref: ref}
 }
 
-// firstUsable never picks a cloud model, which would send prompts away unasked.
-func (l *modelList) firstUsable() string {
-	for _, model := range l.all() {
-		if model.Problem == "" && !model.Cloud {
-			return model.Ref
-		}
-	}
-	return ""
-}
-
-func (l *modelList) rescanFiles() { l.files = l.w.app.Library.Files() }
-
-func (l *modelList) watchOllama() {
-	go func() {
-		for {
-			models, err := l.w.app.Library.OllamaModels(l.w.ctx)
-			if l.w.ctx.Err() != nil {
-				return
-			}
-			fyne.DoAndWait(func() { l.setOllama(models, err == nil) })
-			time.Sleep(ollamaInterval)
-		}
-	}()
-}
-
-func (l *modelList) setOllama(models []library.Model, running bool) {
-	if running != l.ollamaRunning || !slices.Equal(models, l.ollama) {
-		l.ollama, l.ollamaRunning = models, running
-		l.w.chat.modelsChanged()
-	}
-}
-
-func (l *modelList) ollamaHint() string {
+func (s *modelsScreen) entered() {
+	s.picking = false
 	switch {
-	case !l.ollamaRunning:
-		return "Ollama is not running. If you start it, its models appear here."
-	case len(l.ollama) == 0:
-		return "Ollama is running, but has no models yet."
+	case s.download.root.Visible():
+		s.w.Canvas().Focus(s.download.query)
+	case s.local.root.Visible():
+		s.w.Canvas().Focus(s.local.filter)
 	}
-	return ""
+	s.w.models.rescan()
 }
 
-func (l *modelList) chooseFile() {
-	chooser := dialog.NewFileOpen(func(file fyne.URIReadCloser, err error) {
-		if !l.w.report(err) && file != nil {
-			_ = file.Close() // only its path is wanted
-			l.addFile(file.URI().Path())
-		}
-	}, l.w)
-	chooser.SetFilter(storage.NewExtensionFileFilter([]string{".gguf"}))
-	l.w.showFileDialog(chooser)
+func (s *modelsScreen) refresh() {
+	s.local.refresh()
+	s.download.refresh()
+	s.servers.refresh()
 }
 
-func (l *modelList) addFile(path string) {
-	if model, err := l.w.app.Library.AddFile(path); !l.w.report(err) {
-		l.rescanFiles()
-		l.w.chat.selectModel(model.Ref)
+// tabOf puts a bar of controls over a table.
+func tabOf(left fyne.CanvasObject, table *kit.Table, buttons ...fyne.CanvasObject) *fyne.Container {
+	bar := kit.Spread(left, container.New(layout.NewCustomPaddedHBoxLayout(8), append([]fyne.CanvasObject{kit.Gap(0)}, buttons...)...))
+	return container.NewBorder(kit.Column(8, bar, kit.Gap(0)), nil, nil, nil, table.Container)
+}
+
+func command(label string, do func()) kit.Command {
+	return kit.Command{Label: label, Do: func(fyne.CanvasObject) { do() }}
+}
+
+// pickForChat shows the tab that lists a model, to choose from for the open chat.
+func (s *modelsScreen) pickForChat(listed library.Model) {
+	if listed.Server() == "" {
+		s.showTab(s.local.root)
+	} else {
+		s.showTab(s.servers.root)
 	}
+	s.picking = true
+}
+
+// chatWith picks a model in a new chat, unless the open one asked for it.
+func (w *window) chatWith(ref string) {
+	if !w.library.picking {
+		w.chat.startNew()
+	}
+	w.chat.selectModel(ref)
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 
 	"tokgauge/app/chat"
@@ -89,9 +88,6 @@ func (c *chatScreen) editOptions() {
 		zeroIfEmpty("Longest reply (tokens)", "No limit", &sampling.MaxTokens),
 		zeroIfEmpty("Context size (tokens)", "Default", &options.Load.ContextTokens),
 		zeroIfEmpty("Threads", "One for each core", &options.Load.Threads),
-	}
-	labelled := func(label string, entry *kit.Entry) fyne.CanvasObject {
-		return kit.Pad(3, 2, kit.Column(4, kit.NewLine(kit.Note, label), entry))
 	}
 	grid, entries := container.NewGridWithColumns(3), []*kit.Entry{system}
 	for _, field := range fields {

@@ -16,6 +16,8 @@ const (
 	// wait for each other, so time taken from one is lost to all.
 	sharedBudget = 0.03
 	spareBudget  = 0.5
+	// barBudget is for a progress bar, which needs few frames.
+	barBudget = 0.15
 )
 
 // pacer spaces frames so that they stay within a CPU budget. A frame that
@@ -60,4 +62,11 @@ func (w *window) follow(work *job.Job, frame func() (budget float64), finished f
 			fyne.DoAndWait(func() { budget = frame() })
 		}
 	}()
+}
+
+func (w *window) progressBudget() float64 {
+	if w.chat.reply != nil {
+		return sharedBudget
+	}
+	return barBudget
 }

@@ -123,7 +123,7 @@ func (p *readoutPanel) showFeel(speed *float64) {
 func explainCeiling(run readout.Run) (title, text string) {
 	switch {
 	case run.Remote:
-		return "On another machine", "The speeds include the network, and this machine's gauges would say nothing about them."
+		return "On a server", "The speeds include the network. The server's hardware cannot be seen from here, so no gauges are shown."
 	case run.Ceiling() != nil:
 		return "Memory allows " + run.CeilingFigure().Value,
 			fmt.Sprintf("Each token reads %s, so only a smaller file or faster memory raises that ceiling.", units.Size(*run.BytesPerToken))

@@ -16,14 +16,15 @@ import (
 
 // settingsScreen holds the theme, the machine's description and the shortcuts.
 type settingsScreen struct {
+	screen
 	w       *window
-	root    *container.Scroll
 	machine kit.FigureList
 	measure *kit.Link
 }
 
 func newSettingsScreen(w *window) *settingsScreen {
 	s := &settingsScreen{w: w, machine: kit.NewFigureList(w.tips, look.Good)}
+	s.screen = screen{name: "Settings", problem: w.newProblem(), entered: func() {}}
 	s.measure = kit.NewLink(kit.Action, "", func() {
 		if w.chat.reply != nil {
 			s.measure.Set("Measure again once the reply has ended")
@@ -42,13 +43,14 @@ func newSettingsScreen(w *window) *settingsScreen {
 		return kit.Column(8, kit.NewLine(kit.Heading, title), card)
 	}
 	content := kit.Column(20,
-		kit.NewLine(kit.Body.Bold().Sized(22), "Settings"),
+		kit.NewLine(kit.Title, "Settings"), s.problem.card,
 		section("THEME", s.themeChoice()),
 		section("THIS MACHINE", s.machine.Container, container.NewBorder(nil, nil, nil, s.measure)),
-		section("DATA", kit.NewParagraph(kit.Normal, "Chats and models stay on this machine, in "+w.app.Home)),
+		section("NEWER MODELS", s.llamaServerChoice()),
+		section("DATA", kit.NewParagraph(kit.Normal, "Chats and downloaded models are kept in "+w.app.Home)),
 		section("KEYBOARD", keys),
 	)
-	s.root = container.NewVScroll(kit.Pad(22, 28, kit.Narrow(760, false, content)))
+	s.root = container.NewStack(container.NewVScroll(kit.Pad(22, 28, kit.Narrow(760, false, content))))
 	return s
 }
 
@@ -73,6 +75,24 @@ func (s *settingsScreen) themeChoice() fyne.CanvasObject {
 	return row
 }
 
+func (s *settingsScreen) llamaServerChoice() fyne.CanvasObject {
+	w, status := s.w, kit.NewParagraph(kit.Normal, "")
+	describe := func() {
+		status.Set("Models that are too new for the bundled engine run on your own llama-server: " + cmp.Or(w.app.Library.LlamaServer(), "there is none on the PATH") + ".")
+	}
+	describe()
+	return kit.Spread(kit.Middle(status), kit.NewLink(kit.Action, "Change…", func() {
+		path := kit.NewEntry("Empty for the one on the PATH", false)
+		path.SetTextAtEnd(store.LlamaServer.Get(w.app.Store))
+		w.ask(question{title: "The path of llama-server", accept: "Save", width: 480, content: path, fields: []*kit.Entry{path},
+			onAccept: func() error { return w.app.Library.SetLlamaServer(path.Text) },
+			then: func() {
+				describe()
+				w.app.Chat.Forget()
+			}})
+	}))
+}
+
 // describeMachine fills in the machine everywhere in the window. describe may
 // measure it, which takes a second.
 func (s *settingsScreen) describeMachine(describe func() hw.Machine) {
@@ -89,7 +109,7 @@ func (s *settingsScreen) describeMachine(describe func() hw.Machine) {
 			w.sidebar.showMachine(machine)
 			w.panel.setMachine(sample)
 			if !w.report(err) && !kernels.Tuned {
-				w.chat.composer.showNotice(inference.UntunedWarning)
+				w.chat.problem.show(inference.UntunedWarning)
 			}
 		}
 	})

@@ -33,7 +33,7 @@ func (w *window) shortcuts() []shortcut {
 	}
 	copyText := func(reply store.Message) { fyne.CurrentApp().Clipboard().SetContent(reply.Text) }
 	return []shortcut{
-		{"Esc", "Stop the reply, or cancel an edit", fyne.KeyEscape, 0, w.escape},
+		{"Esc", "Cancel an edit or search, or stop", fyne.KeyEscape, 0, w.escape},
 		{"Ctrl+N", "New chat", fyne.KeyN, ctrl, c.startNew},
 		{"Ctrl+R", "Retry the last reply", fyne.KeyR, ctrl, inChat(func() { c.withLast(true, c.retry) })},
 		{"Ctrl+E", "Edit the last message", fyne.KeyE, ctrl, inChat(func() { c.withLast(false, c.composer.beginEdit) })},
@@ -50,7 +50,8 @@ func (w *window) shortcuts() []shortcut {
 		{"F2", "Rename the chat", fyne.KeyF2, 0, onSaved(w.renameChat)},
 		{"Ctrl+S", "Export the chat as Markdown", fyne.KeyS, ctrl, onSaved(w.exportChat)},
 		{"Ctrl+Shift+D", "Delete the chat", fyne.KeyD, ctrl | shift, onSaved(w.deleteChat)},
-		{"Ctrl+,", "Settings", fyne.KeyComma, ctrl, w.showSettings},
+		{"Ctrl+L", "Models", fyne.KeyL, ctrl, func() { w.show(&w.library.screen) }},
+		{"Ctrl+,", "Settings", fyne.KeyComma, ctrl, func() { w.show(&w.settings.screen) }},
 		{"Ctrl+Q", "Quit", fyne.KeyQ, ctrl, w.Close},
 	}
 }
@@ -91,10 +92,15 @@ func (w *window) escape() {
 	switch top := w.Canvas().Overlays().Top(); {
 	case top != nil:
 		top.Hide()
-	case w.chat.reply != nil:
-		w.chat.stop()
-	default:
-		w.chat.composer.take()
+	case w.current != &w.chat.screen:
 		w.showChat()
+	case w.chat.composer.draft.editing != nil:
+		w.chat.composer.endEdit()
+	case w.sidebar.search.Text != "" || w.Canvas().Focused() == w.sidebar.search:
+		w.sidebar.search.SetText("")
+		w.showChat()
+	default:
+		w.chat.stop()
+		w.chat.problem.show("")
 	}
 }

@@ -20,20 +20,25 @@ import (
 
 // sidebar holds the screens, the saved chats and a word on the machine.
 type sidebar struct {
-	w                    *window
-	root                 *fyne.Container
-	chatTab, settingsTab *kit.Link
-	search               *kit.Entry
-	list                 *widget.List
-	empty                *kit.Text
-	machine              *fyne.Container
-	chats                []store.Chat
+	w       *window
+	root    *fyne.Container
+	tabs    []*kit.Link
+	search  *kit.Entry
+	list    *widget.List
+	empty   *kit.Text
+	machine *fyne.Container
+	chats   []store.Chat
 }
 
 func newSidebar(w *window) *sidebar {
 	s := &sidebar{w: w, empty: kit.NewParagraph(kit.Note, ""), machine: kit.Column(3)}
-	s.chatTab, s.settingsTab = kit.NewLink(kit.Body, "Chat", w.showChat), kit.NewLink(kit.Body, "Settings", w.showSettings)
-	s.chatTab.Inset, s.settingsTab.Inset = fyne.NewSize(12, 8), fyne.NewSize(12, 8)
+	tabs := kit.Column(4)
+	for _, screen := range w.screens {
+		tab := kit.NewLink(kit.Body, screen.name, func() { w.show(screen) })
+		tab.Inset = fyne.NewSize(12, 8)
+		s.tabs = append(s.tabs, tab)
+		tabs.Add(tab)
+	}
 	s.search = kit.NewEntry("Search chats", false)
 	s.search.OnChanged = func(string) { s.searchChats() }
 	s.search.OnEnter = func() {
@@ -51,7 +56,7 @@ func newSidebar(w *window) *sidebar {
 	}
 
 	top := kit.Column(4,
-		kit.Pad(10, 10, kit.NewLine(kit.Body.Bold().Sized(18), "TokGauge")), s.chatTab, s.settingsTab, kit.Gap(10),
+		kit.Pad(10, 10, kit.NewLine(kit.Body.Bold().Sized(18), "TokGauge")), tabs, kit.Gap(10),
 		container.New(layout.NewCustomPaddedLayout(0, 0, 10, 0), kit.Spread(kit.NewLine(kit.Heading, "CHATS"), kit.NewLink(kit.Action, "+ New", w.chat.startNew))),
 		s.search, kit.Gap(0))
 	chats := container.NewStack(s.list, kit.Pad(8, 10, s.empty))
@@ -60,13 +65,14 @@ func newSidebar(w *window) *sidebar {
 	return s
 }
 
-func (s *sidebar) markScreen(settings bool) {
-	on, off := s.chatTab, s.settingsTab
-	if settings {
-		on, off = off, on
+func (s *sidebar) markScreen() {
+	for i, tab := range s.tabs {
+		if s.w.screens[i] == s.w.current {
+			tab.SetLook(kit.Body.In(look.Accent).Bold(), look.Raised)
+		} else {
+			tab.SetLook(kit.Body, "")
+		}
 	}
-	on.SetLook(kit.Body.In(look.Accent).Bold(), look.Raised)
-	off.SetLook(kit.Body, "")
 }
 
 func (s *sidebar) markChat() { s.list.Refresh() }
@@ -161,6 +167,10 @@ func (r *chatRow) Draw(size fyne.Size) []fyne.CanvasObject {
 		r.pen.Box(kit.AreaOf(size), kit.Fill{Color: look.Raised, Radius: look.Radius - 2})
 		r.more.Refresh()
 		r.pen.Add(r.more, kit.Area{X: size.Width - moreWidth + 2, Y: (size.Height - 18) / 2, Width: 18, Height: 18})
+	}
+	if reply := r.sidebar.w.chat.reply; reply != nil && reply.Chat.ID == r.chat.ID && !r.isOpen() {
+		title.Width -= moreWidth - 4
+		r.pen.Box(kit.Area{X: size.Width - moreWidth/2 - 7, Y: size.Height/2 - 4, Width: 8, Height: 8}, kit.Fill{Color: look.Good, Radius: 4})
 	}
 	r.pen.Text(title, font, font.Fit(r.chat.Title, title.Width))
 	return r.pen.Objects()

@@ -10,9 +10,7 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/widget"
 
-	"tokgauge/app/job"
 	"tokgauge/app/library"
-	"tokgauge/app/readout"
 	"tokgauge/internal/units"
 	"tokgauge/ui/internal/kit"
 	"tokgauge/ui/internal/look"
@@ -32,13 +30,13 @@ type welcome struct {
 	offer, downloading, ready *fyne.Container
 	title, ollamaHint         *kit.Text
 	progress                  *kit.Figure
-	pull                      *job.Job // nil unless downloading
+	pull                      *library.Task // nil unless downloading
 }
 
 func newWelcome(c *chatScreen) *welcome {
 	v := &welcome{
 		chat:       c,
-		title:      kit.NewParagraph(kit.Body.Bold().Sized(22), "").Centered(),
+		title:      kit.NewParagraph(kit.Title, "").Centered(),
 		ollamaHint: kit.NewParagraph(kit.Note, "").Centered(),
 		progress:   kit.NewFigure(kit.Row, c.w.tips),
 	}
@@ -88,32 +86,24 @@ func (v *welcome) update() {
 func (v *welcome) download() {
 	c := v.chat
 	if v.pull == nil {
-		pull := c.w.app.Library.Pull(library.StarterRepo)
+		pull := c.w.app.Library.Download(library.StarterOffer())
 		v.pull = pull
-		c.w.follow(pull, func() float64 {
-			v.showProgress(pull.Progress())
-			return spareBudget
+		c.w.follow(pull.Job, func() float64 {
+			v.progress.Set(progressFigure("", pull.Progress()))
+			return c.w.progressBudget()
 		}, v.finish)
 	}
 	c.startNew()
 }
 
-func (v *welcome) showProgress(progress job.Progress) {
-	figure := readout.Figure{Label: progress.Stage + "…", Share: new(progress.Share()), Help: "A cancelled download resumes where it stopped."}
-	if progress.InBytes {
-		figure.Value = units.Size(progress.Done) + " of " + units.Size(progress.Total)
-	}
-	v.progress.Set(figure)
-}
-
 func (v *welcome) finish(err error) {
-	c := v.chat
+	c, made := v.chat, v.pull.Made()
 	v.pull = nil
-	c.w.models.rescanFiles()
+	c.w.models.rescan()
 	switch {
 	case errors.Is(err, context.Canceled), c.w.report(err):
-	case len(c.thread) == 0:
-		c.selectModel(c.w.app.Library.Starter().Ref)
+	case len(c.thread) == 0 && c.w.current == &c.screen:
+		c.selectModel(made[0].Ref)
 	}
 	v.update()
 }

@@ -33,8 +33,15 @@ type window struct {
 	jobs         int
 	lastJobEnded time.Time
 
+	// spawn runs background work. Tests, whose driver has no main goroutine, run it in line.
+	spawn func(work func())
+
+	screens []*screen
+	current *screen
+
 	tips     *kit.Tips
-	models   *modelList
+	models   *available
+	library  *modelsScreen
 	sidebar  *sidebar
 	chat     *chatScreen
 	panel    *readoutPanel
@@ -42,8 +49,17 @@ type window struct {
 	frame    *fyne.Container
 }
 
+// screen is one of the pages that the sidebar leads to.
+type screen struct {
+	name    string
+	root    *fyne.Container
+	problem *notice
+	// entered is called each time that the screen is shown.
+	entered func()
+}
+
 // Run shows the window until it is closed or the program is interrupted.
-func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput InputWaiter) {
+func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput InputWaiter) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	w := newWindow(ctx, fyneApp, a)
@@ -51,6 +67,7 @@ func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput
 	fyneApp.Lifecycle().SetOnStarted(func() {
 		w.chat.composer.focus()
 		w.settings.describeMachine(a.Machine)
+		w.models.rescan()
 		w.models.watchOllama()
 		go w.doze(waitForInput)
 		go func() {
@@ -59,32 +76,41 @@ func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput
 		}()
 	})
 	w.ShowAndRun()
+	return w.chat.saveDrafts()
 }
 
 func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	fyneApp.SetIcon(icon)
 	fyneApp.Settings().SetTheme(look.Theme(store.Theme.Get(a.Store)))
-	w := &window{Window: fyneApp.NewWindow("TokGauge"), app: a, ctx: ctx, tips: kit.NewTips()}
-	w.models = newModelList(w)
+	w := &window{Window: fyneApp.NewWindow("TokGauge"), app: a, ctx: ctx, tips: kit.NewTips(), spawn: func(work func()) { go work() }}
+	w.models = &available{w: w}
 	w.panel = newReadoutPanel(w.tips)
 	w.chat = newChatScreen(w)
-	w.sidebar = newSidebar(w)
+	w.library = newModelsScreen(w)
 	w.settings = newSettingsScreen(w)
+	w.screens, w.current = []*screen{&w.chat.screen, &w.library.screen, &w.settings.screen}, &w.chat.screen
+	w.sidebar = newSidebar(w)
 
-	w.frame = container.New(kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }},
-		w.sidebar.root, w.chat.root, w.panel.root, w.settings.root, w.tips)
+	w.frame = container.New(kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }}, w.sidebar.root)
+	for _, s := range w.screens {
+		w.frame.Add(s.root)
+	}
+	w.frame.Add(w.panel.root)
+	w.frame.Add(w.tips)
 	w.SetPadded(false)
 	w.SetContent(w.frame)
 	w.Resize(startSize)
 	w.SetMaster()
 	w.SetOnDropped(func(_ fyne.Position, files []fyne.URI) {
 		for _, file := range files {
-			w.models.addFile(file.Path())
+			w.models.add(file.Path())
 		}
 	})
 	w.addShortcuts()
 	w.sidebar.reload()
+	w.chat.loadDrafts()
 	w.chat.startNew()
+	w.library.refresh()
 	return w
 }
 
@@ -95,32 +121,34 @@ func (w *window) arrange(size fyne.Size) {
 	kit.Area{Width: left, Height: size.Height}.Place(w.sidebar.root)
 	kit.Area{X: left, Width: size.Width - left - right, Height: size.Height}.Place(w.chat.root)
 	kit.Area{X: size.Width - right, Width: right, Height: size.Height}.Place(w.panel.root)
-	kit.Area{X: left, Width: size.Width - left, Height: size.Height}.Place(w.settings.root)
+	for _, s := range w.screens[1:] {
+		kit.Area{X: left, Width: size.Width - left, Height: size.Height}.Place(s.root)
+	}
 	kit.AreaOf(size).Place(w.tips)
 }
 
-func (w *window) showChat() { w.showScreen(false) }
+func (w *window) showChat() { w.show(&w.chat.screen) }
 
-func (w *window) showSettings() { w.showScreen(true) }
-
-func (w *window) showScreen(settings bool) {
+func (w *window) show(shown *screen) {
+	w.current = shown
 	w.tips.Dismiss()
-	kit.SetVisible(w.chat.root, !settings)
-	kit.SetVisible(w.panel.root, !settings)
-	kit.SetVisible(w.settings.root, settings)
-	w.sidebar.markScreen(settings)
-	if settings {
-		w.Canvas().Unfocus()
-	} else {
-		w.chat.composer.focus()
+	for _, s := range w.screens {
+		kit.SetVisible(s.root, s == shown)
 	}
+	kit.SetVisible(w.panel.root, shown == &w.chat.screen)
+	w.sidebar.markScreen()
+	w.Canvas().Unfocus()
+	shown.entered()
 }
 
-// report shows an error above the composer, and says whether there was one.
+// relayout follows a change in which parts of a screen there are. A hidden
+// screen is laid out when it is shown.
+func (w *window) relayout() { w.current.root.Refresh() }
+
+// report shows an error on the current screen, and says whether there was one.
 func (w *window) report(err error) (failed bool) {
 	if err != nil {
-		w.showChat()
-		w.chat.composer.showNotice(err.Error())
+		w.current.problem.show(err.Error())
 	}
 	return err != nil
 }
@@ -129,12 +157,12 @@ func (w *window) report(err error) (failed bool) {
 // returns is then run on it.
 func (w *window) inBackground(work func() (then func())) {
 	release := w.stayAwake()
-	go func() {
+	w.spawn(func() {
 		if then := work(); w.ctx.Err() == nil {
 			fyne.Do(func() {
 				release()
 				then()
 			})
 		}
-	}()
+	})
 }

@@ -3,7 +3,6 @@ package chat
 import (
 	"fmt"
 	"math"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -33,10 +32,10 @@ func newFixture(t *testing.T, script func(testkit.Stream)) *fixture {
 	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
 	require.NoError(t, err)
 	server, monitor := testkit.StartOllama(t, script), hw.Open()
-	address, _ := url.Parse(server.URL)
+	t.Setenv("OLLAMA_HOST", server.URL)
 	service := NewService(Surroundings{
 		Store: db, Monitor: monitor, Machine: func() hw.Machine { return hw.Machine{MemoryBandwidth: new(1e18)} },
-		Open: func(model string) (inference.Backend, string) { return ollama.At(address).Open(model), model },
+		Open: func(model string) (inference.Backend, string) { return ollama.FromEnvironment().Open(model), model },
 	})
 	t.Cleanup(func() {
 		service.Stop()
@@ -186,6 +185,22 @@ func TestOldTurnsDropOutAndTheSystemPromptStays(t *testing.T) {
 
 	assert.Contains(t, f.ask(strings.Repeat("long ", 100)).Run.Problem, "longer than the context of 4,096 tokens")
 	assert.Equal(t, readout.Complete, f.ask("short").Run.Status, "the long question must not block the chat")
+}
+
+func TestAnUnansweredLongQuestionCanDropOut(t *testing.T) {
+	f := newFixture(t, func(s testkit.Stream) {
+		switch {
+		case s.Number == 0:
+			s.Raw(`{"error":"boom"}`)
+		case len(s.Request.Messages[0].Content) > 100:
+			s.Raw(`{"error":"the input length exceeds the context length"}`)
+		default:
+			s.Done("")
+		}
+	})
+	f.ask(strings.Repeat("long ", 100))
+	assert.Equal(t, readout.Complete, f.ask("short").Run.Status)
+	assert.Equal(t, []api.Message{{Role: "user", Content: "short"}}, f.lastSent())
 }
 
 func TestOptionsReachTheServer(t *testing.T) {

@@ -85,7 +85,7 @@ func (g *generation) load(ctx context.Context) (inference.Loaded, error) {
 		if p.GPUShare > 0 {
 			held = g.service.Monitor.GPUMemoryOf(p.Process)
 		}
-		memories = readout.Locate(*p, machine.MemoryBandwidth, g.service.Monitor.Sample().GPUs, held)
+		memories = readout.Locate(*p, machine, g.service.Monitor.Sample().GPUs, held)
 	}
 	g.meter.Loaded(loaded, memories)
 	return loaded, nil

@@ -9,40 +9,46 @@ import (
 	"tokgauge/inference"
 )
 
-// turn is a question with its answer. The last turn has no answer yet.
+// turn is a question with its answer, which is empty if the reply gave no text.
 type turn struct {
 	question, answer string
-	firstID          int64 // of its first message
+	firstID          int64 // of its question
 }
 
-// turnsOf pairs a thread's messages. Questions whose reply gave no text join
-// the next question, since many templates insist that roles alternate. One
-// that never fitted the context is left out, or it would block the chat.
-func turnsOf(thread []store.Message) []turn {
-	var turns []turn
-	var open turn
+// turnsOf pairs a thread's messages. A question that is known not to fit the
+// context is left out, or it would push out all that came before it.
+func turnsOf(thread []store.Message) (turns []turn) {
 	for i, message := range thread {
-		switch {
-		case message.Role == inference.User && i+1 < len(thread) && thread[i+1].Run != nil && thread[i+1].Run.Overflowed:
-		case message.Role == inference.User && open.question == "":
-			open = turn{question: message.Text, firstID: message.ID}
-		case message.Role == inference.User:
-			open.question += "\n\n" + message.Text
-		case strings.TrimSpace(message.Text) != "":
-			open.answer = message.Text
-			turns, open = append(turns, open), turn{}
+		if message.Role != inference.User {
+			continue
 		}
+		next := turn{question: message.Text, firstID: message.ID}
+		if i+1 < len(thread) && thread[i+1].Run != nil {
+			if thread[i+1].Run.Overflowed {
+				continue
+			}
+			if strings.TrimSpace(thread[i+1].Text) != "" {
+				next.answer = thread[i+1].Text
+			}
+		}
+		turns = append(turns, next)
 	}
-	return append(turns, open)
+	return turns
 }
 
+// messagesOf joins an unanswered question to the next, since many templates
+// insist that roles alternate.
 func messagesOf(system string, turns []turn) []inference.Message {
 	var messages []inference.Message
 	if strings.TrimSpace(system) != "" {
 		messages = append(messages, inference.Message{Role: inference.System, Content: system})
 	}
 	for _, t := range turns {
-		messages = append(messages, inference.Message{Role: inference.User, Content: t.question})
+		if last := len(messages) - 1; last >= 0 && messages[last].Role == inference.User {
+			messages[last].Content += "\n\n" + t.question
+		} else {
+			messages = append(messages, inference.Message{Role: inference.User, Content: t.question})
+		}
 		if t.answer != "" {
 			messages = append(messages, inference.Message{Role: inference.Assistant, Content: t.answer})
 		}

@@ -36,13 +36,3 @@ func (r *Reply) Read() readout.Reading { return r.meter.Read() }
 
 // Text returns the text so far, more cheaply than Read.
 func (r *Reply) Text() (answer, reasoning string) { return r.meter.Text() }
-
-// Ended reports whether the reply is final and saved.
-func (r *Reply) Ended() bool {
-	select {
-	case <-r.Done():
-		return true
-	default:
-		return false
-	}
-}

@@ -4,8 +4,11 @@ package chat
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"sync"
+
+	"golang.org/x/text/unicode/norm"
 
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
@@ -32,6 +35,7 @@ type Service struct {
 	name    string
 	backend inference.Backend
 	loaded  bool
+	stale   bool   // the back end was opened with settings that have changed
 	reply   *Reply // the latest
 
 	// engineBusy is held while any back end loads, replies or unloads, so that
@@ -45,7 +49,7 @@ func NewService(surroundings Surroundings) *Service { return &Service{Surroundin
 // Send saves a question below the message parentID, 0 at the start of a chat,
 // and starts the reply. Sending below an earlier message is an edit.
 func (s *Service) Send(chat store.Chat, parentID int64, question string) (*Reply, error) {
-	question = strings.ToValidUTF8(strings.ReplaceAll(question, "\r\n", "\n"), "\uFFFD")
+	question = norm.NFC.String(strings.ToValidUTF8(strings.ReplaceAll(question, "\r\n", "\n"), "\uFFFD"))
 	if strings.TrimSpace(question) == "" {
 		return nil, errors.New("the message is empty; write something to send")
 	}
@@ -70,7 +74,7 @@ func (s *Service) start(chat store.Chat, parentID int64, messages ...store.Messa
 		return nil, errors.New("another reply is still being written; stop it or wait for it")
 	}
 	backend, name := s.backend, s.name
-	if chat.Model != s.model || backend == nil {
+	if chat.Model != s.model || backend == nil || s.stale {
 		backend, name = s.Open(chat.Model)
 	}
 	meter := readout.NewMeter(name)
@@ -86,7 +90,7 @@ func (s *Service) start(chat store.Chat, parentID int64, messages ...store.Messa
 	if backend != s.backend && s.loaded {
 		work.previous, s.loaded = s.backend, false
 	}
-	s.model, s.name, s.backend = chat.Model, name, backend
+	s.model, s.name, s.backend, s.stale = chat.Model, name, backend, false
 	s.reply = &Reply{Chat: chat, Thread: thread, meter: meter}
 	s.reply.begin(work)
 	return s.reply, nil
@@ -132,6 +136,26 @@ func (s *Service) Unload() error {
 		return nil
 	}
 	return backend.Unload()
+}
+
+// Close stops any reply and ends what TokGauge started for the model. A model
+// on Ollama stays loaded for as long as Ollama likes.
+func (s *Service) Close() error {
+	s.Stop()
+	s.engineBusy.Lock()
+	defer s.engineBusy.Unlock()
+	if closer, ok := s.backend.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}
+
+// Forget makes the next reply open its model anew, as after a change to a
+// server's address or key.
+func (s *Service) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stale = true
 }
 
 func titleOf(question string) string {

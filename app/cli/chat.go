@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -21,6 +20,7 @@ type conversation struct {
 	service *chat.Service
 	chat    store.Chat
 	lastID  int64 // of the latest reply
+	server  string
 
 	interactive, noSave, explain bool
 }
@@ -31,12 +31,13 @@ func (s *session) chatCommand() *cobra.Command {
 		Use:   "chat MODEL [PROMPT]",
 		Short: "Stream a reply and show its speed",
 		Long: "Stream a reply on standard output and its figures on standard error.\n" +
-			"MODEL is a GGUF path, a name from \"tokgauge models\", or ollama:NAME.\n" +
+			"MODEL is a GGUF path, a name from \"tokgauge models\", ollama:NAME, openai:NAME\nwith --server, or llama-server:FILE to run a file on your own llama-server.\n" +
 			"Without PROMPT it is read from standard input, or asked for in a terminal.",
-		Example: "  tokgauge chat SmolLM2-135M-Instruct \"Why is the sky blue?\"\n  tokgauge chat ollama:llama3.2 --json < question.txt",
+		Example: "  tokgauge chat SmolLM2-135M-Instruct \"Why is the sky blue?\"\n  tokgauge chat ollama:llama3.2 --json < question.txt\n  tokgauge chat openai:qwen3 --server gpu-box:8080",
 		Args:    arguments(1, 2),
 	}
 	flags, options := command.Flags(), &c.chat.Options
+	flags.StringVar(&c.server, "server", "", serverHelp)
 	flags.StringVar(&options.System, "system", "", "system prompt")
 	flags.IntVar(&options.Sampling.MaxTokens, "max-tokens", 0, "longest reply (default: until the context is full)")
 	flags.IntVar(&options.Load.ContextTokens, "ctx", 0, "context size in tokens (default: 4096, or Ollama's own)")
@@ -68,7 +69,7 @@ func ifGiven[T int | float64](flags *pflag.FlagSet, name string, value *T) *T {
 }
 
 func (c *conversation) run(modelName string, prompt []string) error {
-	model, err := c.app.Library.Resolve(modelName)
+	model, err := c.app.Library.Resolve(modelName, c.server)
 	if err != nil {
 		return err
 	}
@@ -83,6 +84,7 @@ func (c *conversation) run(modelName string, prompt []string) error {
 		}
 		defer surroundings.Store.Close()
 		c.service = chat.NewService(surroundings)
+		defer func() { _ = c.service.Close() }() // only ends a process
 	}
 	if c.interactive || len(prompt) == 0 && isTerminal(c.Stdin) {
 		return c.converse(prompt)
@@ -126,24 +128,27 @@ func (c *conversation) converse(opening []string) error {
 	if len(opening) > 0 {
 		failure = c.ask(opening[0])
 	}
-	for lines := bufio.NewReader(c.Stdin); ; {
+	for input := newTurnReader(c.Stdin, c.Stderr); !c.terminated; {
 		if failure != nil && !errors.Is(failure, context.Canceled) {
 			c.notef("tokgauge: %v", failure)
 		}
-		write(c.Stderr, "\n> ")
-		line, err := c.await(func() (string, error) { return lines.ReadString('\n') })
-		line, failure = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF")), nil
-		if errors.Is(err, io.EOF) && line == "" || errors.Is(err, context.Canceled) || line == "/bye" {
+		c.notef("")
+		restore := input.prepare()
+		line, err := c.await(input.read)
+		restore()
+		blank := strings.TrimSpace(line) == ""
+		if errors.Is(err, io.EOF) && blank || errors.Is(err, context.Canceled) || strings.TrimSpace(line) == "/bye" {
 			c.notef("")
 			return nil
 		}
-		if err != nil && line == "" {
+		if err != nil && blank {
 			return err
 		}
-		if line != "" {
+		if failure = nil; !blank {
 			failure = c.ask(line)
 		}
 	}
+	return context.Canceled
 }
 
 func (c *conversation) ask(question string) error {
@@ -171,9 +176,9 @@ func (c *conversation) ask(question string) error {
 }
 
 func (c *conversation) printReadout(run readout.Run) {
-	if c.interactive && !c.explain {
+	if c.interactive && !c.explain || run.FirstToken == nil {
 		c.notef("\n[%s]", run.Summary())
-	} else if run.FirstToken != nil {
+	} else {
 		c.notef("\n%s · %s", run.Model, run.EngineSummary())
 		rows := figureRows(run.Figures(), c.explain)
 		if run.Status != readout.Complete {

@@ -100,10 +100,10 @@ func estimatedFields(run readout.Run) []string {
 			fields = append(fields, names...)
 		}
 	}
-	mark(run.CountEstimated, "output_tokens", "tokens_per_second")
+	mark(run.CountEstimated, "output_tokens", "tokens_per_second", "words_per_second")
 	mark(run.Chunked && run.Gaps != nil, "token_gap_p50_ms", "token_gap_p95_ms", "token_gap_p99_ms", "token_gap_max_ms")
-	mark(run.IsSplit(), "ceiling_tokens_per_second")
-	mark((run.IsSplit() || run.CountEstimated) && run.Utilization() != nil, "bandwidth_utilization", "memories")
+	mark(run.CeilingEstimated(), "ceiling_tokens_per_second")
+	mark((run.CeilingEstimated() || run.CountEstimated) && run.Utilization() != nil, "bandwidth_utilization", "memories")
 	mark((run.JoulesEstimated || run.CountEstimated) && run.JoulesPerToken != nil, "joules_per_token")
 	return fields
 }

@@ -35,6 +35,8 @@ type session struct {
 	Environment
 	app  *app.App
 	json bool
+	// terminated is set by a signal that, unlike Ctrl+C, ends a conversation too.
+	terminated bool
 }
 
 // Run executes the arguments that follow the program's name, and returns the
@@ -50,7 +52,7 @@ func Run(args []string, env Environment) int {
 		RunE: s.withApp(func([]string) error { return s.OpenWindow(s.app, s.Interrupts) }),
 	}
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON value on standard output")
-	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.hwCommand())
+	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.quantizeCommand(), s.serversCommand(), s.hwCommand())
 	root.SetArgs(args)
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

@@ -56,12 +56,30 @@ func printJSON[T any](w io.Writer, value T) error {
 	return err
 }
 
+var oneCell = strings.NewReplacer("\t", " ", "\n", " ")
+
 func printTable(w io.Writer, rows [][]string) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		write(table, strings.Join(row, "\t")+"\n")
+		for i, cell := range row {
+			write(table, strings.Repeat("\t", min(i, 1))+oneCell.Replace(cell))
+		}
+		write(table, "\n")
 	}
 	_ = table.Flush() // see write
+}
+
+// printList prints a list as JSON, or as rows under their heading, or says that it is empty.
+func printList[T any](s *session, list []T, rows [][]string, ifEmpty string) error {
+	switch {
+	case s.json:
+		return printJSON(s.Stdout, list)
+	case len(list) == 0:
+		s.notef("%s", ifEmpty)
+	default:
+		printTable(s.Stdout, rows)
+	}
+	return nil
 }
 
 func figureRows(figures []readout.Figure, explain bool) (rows [][]string) {
@@ -88,10 +106,10 @@ func inGB(value *float64) *float64 {
 	return new(*value / units.GB)
 }
 
-// orNull makes an empty text null in JSON.
-func orNull(text string) *string {
-	if text == "" {
+// orNull makes an empty text or a zero count null in JSON.
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
 		return nil
 	}
-	return &text
+	return &value
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"io"
+	"os"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -20,13 +22,26 @@ func (s *session) follow(work *job.Job, show func()) error {
 		select {
 		case <-ticker.C:
 			show()
-		case <-s.Interrupts:
+		case signal := <-s.Interrupts:
+			s.terminated = s.terminated || signal != os.Interrupt
 			work.Cancel()
 		case <-work.Done():
 			show()
 			return work.Wait()
 		}
 	}
+}
+
+// finish shows a job's progress on standard error until it has ended.
+func (s *session) finish(work *job.Job) error {
+	line := progressLine{out: s.Stderr, announce: true}
+	defer line.clear()
+	return s.follow(work, func() { line.show(work.Progress()) })
+}
+
+// interruptible runs a request that Ctrl+C may cancel.
+func (s *session) interruptible(request func(context.Context) error) error {
+	return s.follow(job.Start(func(ctx context.Context, _ func(job.Progress)) error { return request(ctx) }), func() {})
 }
 
 // progressLine shows a job's stage: as a bar that clears itself on a terminal,
@@ -54,7 +69,7 @@ func (l *progressLine) show(progress job.Progress) {
 			total = -1 // a spinner
 		}
 		l.bar = progressbar.NewOptions64(total,
-			progressbar.OptionSetWriter(l.out), progressbar.OptionSetDescription(progress.Stage),
+			progressbar.OptionSetWriter(l.out), progressbar.OptionSetDescription(printable(progress.Stage)),
 			progressbar.OptionShowBytes(progress.InBytes), progressbar.OptionSetWidth(24),
 			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionThrottle(2*pullInterval))
 	}

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
+	"io"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/term"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -40,4 +43,17 @@ func TestModelTextCannotDriveTheTerminal(t *testing.T) {
 	var back string
 	require.NoError(t, json.Unmarshal([]byte(out.String()), &back))
 	assert.Equal(t, hostile, back)
+}
+
+func TestAPasteIntoATerminalIsOneTurn(t *testing.T) {
+	keys := "see \x1b[200~one\r\ntwo\rthree\x1b[201~ ok\rnext\r"
+	input := &turnReader{editor: term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{&pasteJoiner{keys: bufio.NewReader(strings.NewReader(keys))}, io.Discard}, "")}
+	for _, want := range []string{"see one\ntwo\nthree ok", "next"} {
+		turn, err := input.read()
+		require.NoError(t, err)
+		assert.Equal(t, want, turn)
+	}
 }

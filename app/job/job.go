@@ -5,6 +5,7 @@ package job
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Progress is where a job stands.
@@ -14,6 +15,16 @@ type Progress struct {
 	Done, Total int64
 	// InBytes is set when that unit is bytes.
 	InBytes bool
+	// Rate is units a second in this stage. The job fills it in, once there is enough to go by.
+	Rate float64
+}
+
+// TimeLeft is an estimate for the stage, or 0 if there is none.
+func (p Progress) TimeLeft() time.Duration {
+	if p.Rate <= 0 || p.Done >= p.Total {
+		return 0
+	}
+	return time.Duration(float64(p.Total-p.Done) / p.Rate * float64(time.Second))
 }
 
 // Share is the part done, from 0 to 1; 0 if the total is unknown.
@@ -32,6 +43,9 @@ type Job struct {
 
 	mu       sync.Mutex
 	progress Progress
+	// The stage began at startedAt with startedWith done, as when a download resumes.
+	startedAt   time.Time
+	startedWith int64
 }
 
 // Start runs work in the background. It may call report from any goroutine.
@@ -41,13 +55,22 @@ func Start(work func(ctx context.Context, report func(Progress)) error) *Job {
 	go func() {
 		defer close(j.done)
 		defer cancel()
-		j.err = work(ctx, func(progress Progress) {
-			j.mu.Lock()
-			defer j.mu.Unlock()
-			j.progress = progress
-		})
+		j.err = work(ctx, j.report)
 	}()
 	return j
+}
+
+func (j *Job) report(progress Progress) {
+	const settleTime = time.Second
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if last := j.progress; progress.Stage != last.Stage || progress.Total != last.Total || progress.Done < last.Done {
+		j.startedAt, j.startedWith = time.Now(), progress.Done
+	}
+	if elapsed := time.Since(j.startedAt); elapsed >= settleTime {
+		progress.Rate = float64(progress.Done-j.startedWith) / elapsed.Seconds()
+	}
+	j.progress = progress
 }
 
 // Progress returns the latest report.
@@ -67,4 +90,14 @@ func (j *Job) Done() <-chan struct{} { return j.done }
 func (j *Job) Wait() error {
 	<-j.done
 	return j.err
+}
+
+// Ended reports whether the job has ended, without waiting.
+func (j *Job) Ended() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
 }

@@ -1,152 +1,177 @@
-// Package library knows which models there are, and how to run each.
+// Package library knows which models there are and how to run each, and makes
+// more by downloading, converting and quantizing. It never changes a file
+// outside its own folder.
 package library
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"tokgauge/app/store"
 	"tokgauge/inference"
 	"tokgauge/inference/gguf"
+	"tokgauge/inference/llamaserver"
 	"tokgauge/inference/ollama"
 	"tokgauge/inference/worker"
-	"tokgauge/internal/units"
 )
 
-const ollamaPrefix = "ollama:"
-
-// Model is a model that can be picked.
-type Model struct {
-	// Ref is what a chat stores: an absolute GGUF path, or "ollama:NAME".
-	Ref       string
-	Quant     string
-	SizeBytes int64
-	Cloud     bool
-	// Problem says why the file cannot run, if its header shows that.
-	Problem string
-}
-
-// OnOllama reports whether an Ollama server runs the model.
-func (m Model) OnOllama() bool { return strings.HasPrefix(m.Ref, ollamaPrefix) }
-
-// Name is what the command line accepts for the model.
-func (m Model) Name() string {
-	if m.OnOllama() {
-		return m.Ref
-	}
-	name := filepath.Base(m.Ref)
-	if isGGUFName(name) {
-		name = name[:len(name)-len(".gguf")]
-	}
-	return name
-}
-
-// family is the name without a quantization at its end.
-func (m Model) family() string {
-	name := strings.TrimPrefix(m.Name(), ollamaPrefix)
-	if cut := len(name) - len(m.Quant); m.Quant != "" && cut > 1 && strings.EqualFold(name[cut:], m.Quant) && strings.ContainsAny(name[cut-1:cut], "-_. ") {
-		return name[:cut-1]
-	}
-	return name
-}
-
-// Label describes the model in a picker: "SmolLM2-135M-Instruct · F16 · 271 MB".
-func (m Model) Label() string {
-	parts := []string{m.family()}
-	if m.Quant != "" {
-		parts = append(parts, m.Quant)
-	}
-	switch {
-	case m.Cloud:
-		parts = append(parts, "cloud: prompts leave this machine")
-	case m.Problem != "":
-		parts = append(parts, "cannot be read")
-	case m.SizeBytes > 0:
-		parts = append(parts, units.Size(m.SizeBytes))
-	}
-	return strings.Join(parts, " · ")
-}
-
-// Library is the models folder, the files that the user has opened, and Ollama.
+// Library is all the models within reach. It is safe for concurrent use.
 type Library struct {
 	folder   string
 	settings *store.Store
 	bundled  worker.Host
 	ollama   *ollama.Server
+	headers  *headerCache
+
+	mu    sync.Mutex
+	tasks []*Task
 }
 
 // New returns the library whose own models are in folder.
 func New(folder string, settings *store.Store, bundled worker.Host) *Library {
-	return &Library{folder: folder, settings: settings, bundled: bundled, ollama: ollama.FromEnvironment()}
+	return &Library{
+		folder: folder, settings: settings, bundled: bundled, ollama: ollama.FromEnvironment(),
+		headers: &headerCache{path: filepath.Join(folder, ".headers.json")},
+	}
 }
 
-// Files lists the GGUF models of the library, and of any further folders.
-func (l *Library) Files(folders ...string) []Model {
-	var paths []string
-	for _, folder := range append([]string{l.folder}, folders...) {
-		entries, _ := os.ReadDir(folder) // our own folder appears with the first download
-		for _, entry := range entries {
-			if isGGUFName(entry.Name()) && !entry.IsDir() {
-				paths = append(paths, filepath.Join(folder, entry.Name()))
-			}
-		}
-	}
-	for _, path := range store.OpenedFiles.Get(l.settings) {
-		if _, err := os.Stat(path); err == nil { // it may be on a disk that is unplugged
-			paths = append(paths, path)
-		}
-	}
-	var models []Model
-	for _, path := range paths {
-		first := gguf.Shards(path)[0]
-		if !slices.ContainsFunc(models, func(m Model) bool { return m.Ref == first }) {
-			model, _ := describeFile(first) // the error is its Problem
-			models = append(models, model)
-		}
-	}
-	return models
-}
-
-func isGGUFName(name string) bool { return strings.EqualFold(filepath.Ext(name), ".gguf") }
-
-func describeFile(path string) (Model, error) {
-	header, err := gguf.Read(path)
-	if err != nil {
-		return Model{Ref: path, Problem: err.Error()}, err
-	}
-	return Model{Ref: header.Path, Quant: header.Quant, SizeBytes: header.FileBytes}, nil
-}
-
-// OllamaModels lists the models of the Ollama server. It fails if none runs.
+// OllamaModels lists the models of the Ollama at OLLAMA_HOST. It fails if none runs.
 func (l *Library) OllamaModels(ctx context.Context) ([]Model, error) {
 	listed, err := l.ollama.Models(ctx)
 	var models []Model
 	for _, m := range listed {
-		models = append(models, Model{Ref: ollamaPrefix + m.Name, Quant: m.Quant, SizeBytes: m.SizeBytes, Cloud: m.Cloud})
+		model := Model{Ref: ollamaPrefix + m.Name, Where: "Ollama", Quant: m.Quant, SizeBytes: m.SizeBytes, Cloud: m.Cloud}
+		if m.Cloud {
+			model.Note = "A cloud model: prompts leave this machine."
+		}
+		models = append(models, model)
 	}
 	return models, err
 }
 
 // AddFile checks a GGUF file and remembers it where it lies.
 func (l *Library) AddFile(path string) (Model, error) {
-	model, err := describeFile(path)
+	model, err := l.describeFile(path)
 	if err != nil {
 		return Model{}, err
 	}
-	if opened := store.OpenedFiles.Get(l.settings); !slices.Contains(opened, model.Ref) {
-		err = store.OpenedFiles.Set(l.settings, append(opened, model.Ref))
-	}
-	return model, err
+	return model, l.remember(store.OpenedFiles, model.Ref)
 }
 
-// Open returns the back end for a model's Ref, and the model's name.
-func (l *Library) Open(ref string) (backend inference.Backend, name string) {
-	name = Model{Ref: ref}.Name()
-	if onServer, ok := strings.CutPrefix(ref, ollamaPrefix); ok {
-		return l.ollama.Open(onServer), name
+// AddFolder remembers a folder to look for models in, and returns its full path.
+func (l *Library) AddFolder(typed string) (string, error) {
+	folder, err := CheckFolder(typed)
+	if err != nil {
+		return "", err
 	}
-	return l.bundled.Open(ref), name
+	return folder, l.remember(store.Folders, folder)
 }
+
+// CheckFolder returns the full path of a folder that can be listed.
+func CheckFolder(typed string) (string, error) {
+	folder := ExpandPath(typed)
+	if _, err := os.ReadDir(folder); err != nil {
+		return "", fmt.Errorf("the folder %s cannot be listed; check the path and its permissions", folder)
+	}
+	return folder, nil
+}
+
+// Forget stops listing an opened file or an added folder. It stays on disk.
+func (l *Library) Forget(typed string) error {
+	path := ExpandPath(typed)
+	for _, list := range []store.Setting[[]string]{store.OpenedFiles, store.Folders} {
+		if paths := list.Get(l.settings); slices.Contains(paths, path) {
+			return list.Set(l.settings, slices.DeleteFunc(paths, func(p string) bool { return p == path }))
+		}
+	}
+	return fmt.Errorf("the path %s was never added; see \"tokgauge models\" for where each model lives", path)
+}
+
+func (l *Library) remember(list store.Setting[[]string], path string) error {
+	if paths := list.Get(l.settings); !slices.Contains(paths, path) {
+		return list.Set(l.settings, append(paths, path))
+	}
+	return nil
+}
+
+func (l *Library) owns(path string) bool {
+	relative, err := filepath.Rel(l.folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// Delete removes a model's files from the library's own folder.
+func (l *Library) Delete(model Model) error {
+	// A link inside the folder may lead to another program's, and a Root does not follow it out.
+	root, err := os.OpenRoot(l.folder)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }() // nothing was written through it
+	for _, shard := range gguf.Shards(model.Path) {
+		relative, _ := filepath.Rel(l.folder, shard) // an empty name is refused below
+		if err := root.Remove(relative); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return fmt.Errorf("the file %s was not deleted (%w); TokGauge deletes only in its own folder", shard, errors.Unwrap(err))
+		}
+	}
+	return nil
+}
+
+// LlamaServer returns the user's llama-server: the one in the settings, or else
+// the one on the PATH, or "".
+func (l *Library) LlamaServer() string {
+	if path := store.LlamaServer.Get(l.settings); path != "" {
+		return path
+	}
+	path, _ := exec.LookPath("llama-server") // empty if there is none
+	return path
+}
+
+// SetLlamaServer stores the program's path. Empty goes back to the PATH.
+func (l *Library) SetLlamaServer(typed string) error {
+	path := strings.TrimSpace(typed)
+	if path != "" {
+		path = ExpandPath(path)
+		if _, err := exec.LookPath(path); err != nil {
+			return fmt.Errorf("there is no program at %s; give the path of the llama-server file itself", path)
+		}
+	}
+	return store.LlamaServer.Set(l.settings, path)
+}
+
+// Open returns the back end for a model's Ref, and the model's name. A file
+// that is too new for the bundled engine goes to llama-server if there is one.
+func (l *Library) Open(ref string) (backend inference.Backend, name string) {
+	model := Model{Ref: ref}
+	if model.OnServer() {
+		return l.openOnServer(model), model.Name()
+	}
+	path, forced := strings.CutPrefix(ref, llamaServerPrefix)
+	model, _ = l.describeFile(path) // loading reports what is wrong
+	switch executable := l.LlamaServer(); {
+	case executable != "" && (forced || model.TooNew):
+		return llamaserver.Open(executable, path), model.Name()
+	case forced:
+		return unavailable{errors.New("there is no llama-server on the PATH; install llama.cpp, or set its path in Settings")}, model.Name()
+	}
+	return l.bundled.Open(path), model.Name()
+}
+
+// unavailable is a back end whose load gives the reason why there is none.
+type unavailable struct{ reason error }
+
+func (u unavailable) Load(context.Context, inference.LoadOptions, func(float64)) (inference.Loaded, error) {
+	return inference.Loaded{}, u.reason
+}
+
+func (u unavailable) Generate(context.Context, inference.Request, inference.Observer) (inference.Timing, error) {
+	return inference.Timing{}, u.reason
+}
+
+func (unavailable) Unload() error { return nil }

@@ -14,6 +14,8 @@ import (
 )
 
 func newLibrary(t *testing.T) *Library {
+	testkit.EmptyHome(t)
+	t.Setenv("PATH", "")
 	db, err := store.OpenTemporary()
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = db.Close() })
@@ -25,12 +27,12 @@ func TestResolveAcceptsWhatPeopleType(t *testing.T) {
 	t.Setenv("HOME", l.folder)
 	path := testkit.SmallGGUF(t, filepath.Join(l.folder, StarterName+"-F16.gguf"), "llama")
 	for _, typed := range []string{path, "~/" + filepath.Base(path), filepath.Base(path), StarterName + "-f16", " smollm2-135m-instruct ", StarterName + ":F16", StarterRepo} {
-		model, err := l.Resolve(typed)
+		model, err := l.Resolve(typed, "")
 		require.NoError(t, err, typed)
 		assert.Equal(t, path, model.Ref)
 		assert.Equal(t, "SmolLM2-135M-Instruct · F16 · 33.0 kB", model.Label())
 	}
-	model, err := l.Resolve("Ollama:qwen3:8b")
+	model, err := l.Resolve("Ollama:qwen3:8b", "")
 	require.NoError(t, err)
 	assert.Equal(t, "ollama:qwen3:8b", model.Ref)
 }
@@ -39,7 +41,7 @@ func TestResolveSaysWhatToDo(t *testing.T) {
 	for typed, want := range map[string]string{
 		StarterName: "tokgauge pull", "llama3.2": "tokgauge models", "": "tokgauge models", "gone.gguf": "does not exist", "ollama:": "no model follows", "/": "is a folder",
 	} {
-		_, err := newLibrary(t).Resolve(typed)
+		_, err := newLibrary(t).Resolve(typed, "")
 		assert.ErrorContains(t, err, want, typed)
 	}
 }

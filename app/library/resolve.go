@@ -6,55 +6,104 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"tokgauge/inference/gguf"
 )
 
 // Resolve finds the model that a user typed: a GGUF path, a library name with
-// or without its quantization, or "ollama:NAME". A file is checked at once.
-func (l *Library) Resolve(typed string) (Model, error) {
+// or without its quantization, "llama-server:" and either of those, or
+// "ollama:NAME" or "openai:NAME". server is a saved name or an address, or "".
+func (l *Library) Resolve(typed, server string) (Model, error) {
 	typed = strings.TrimSpace(typed)
-	if scheme, name, found := strings.Cut(typed, ":"); found && strings.EqualFold(scheme+":", ollamaPrefix) {
-		if name == "" {
-			return Model{}, errors.New("no model follows \"ollama:\"; name one that \"tokgauge models\" lists")
-		}
-		return Model{Ref: ollamaPrefix + name}, nil
+	scheme, name, _ := strings.Cut(typed, ":")
+	prefix := strings.ToLower(scheme) + ":"
+	switch {
+	case (prefix == ollamaPrefix || prefix == openAIPrefix) && name == "":
+		return Model{}, fmt.Errorf("no model follows %q; name one that \"tokgauge models\" lists", prefix)
+	case prefix == ollamaPrefix || prefix == openAIPrefix:
+		return l.resolveOnServer(prefix+name, server)
+	case server != "":
+		return Model{}, fmt.Errorf("a model on a server needs its kind in front; write openai:%s or ollama:%[1]s", typed)
+	case prefix == llamaServerPrefix:
+		model, err := l.resolveFile(name)
+		return model.OnLlamaServer(), err
 	}
+	return l.resolveFile(typed)
+}
+
+func (l *Library) resolveFile(typed string) (Model, error) {
 	file := ExpandPath(typed)
 	if info, err := os.Stat(file); err == nil && !info.IsDir() {
-		return describeFile(file)
+		return l.describeFile(file)
 	}
 	matches := l.named(typed)
 	switch {
+	case len(matches) == 1 && matches[0].Problem != "":
+		return Model{}, errors.New(matches[0].Problem)
 	case len(matches) == 1:
-		return describeFile(matches[0].Ref)
+		return matches[0], nil
 	case len(matches) > 1:
-		return Model{}, fmt.Errorf("several models are called %q; give one's path, such as %s", typed, matches[0].Ref)
+		return Model{}, fmt.Errorf("several models are called %q; add a quantization, as in %s:%s, or give a path", typed, matches[0].Family(), matches[0].Quant)
 	case isStarter(typed):
 		return Model{}, errors.New("the starter model is not downloaded yet; run \"tokgauge pull\"")
-	case isGGUFName(typed) || strings.ContainsAny(typed, `/\`):
-		return describeFile(file)
+	case gguf.HasExtension(typed) || strings.ContainsAny(typed, `/\`):
+		return l.describeFile(file)
 	}
 	return Model{}, fmt.Errorf("there is no model called %q; see \"tokgauge models\", or give a GGUF path or ollama:NAME", typed)
 }
 
-func (l *Library) named(typed string) (matches []Model) {
-	name := typed
-	if isStarter(typed) {
-		name = path.Base(typed)
+// Deletable finds a file in the library's own folder by its path or its whole
+// name, even a damaged one. A family's name will not do, as it could mean several.
+func (l *Library) Deletable(typed string) (Model, error) {
+	found := slices.DeleteFunc(l.Files(), func(m Model) bool {
+		return !m.Owned || m.Path != ExpandPath(typed) && !strings.EqualFold(m.Name(), gguf.Stem(typed))
+	})
+	if len(found) != 1 {
+		return Model{}, fmt.Errorf("no single file in TokGauge's own folder is called %q, and it deletes no other; give the path, or the whole name from \"tokgauge models\"", typed)
 	}
+	return found[0], nil
+}
+
+// named finds models by file name, by family, or by the repository that they
+// were pulled from, the last two perhaps with ":QUANT". Of several
+// quantizations, a bare name means the unquantized original.
+func (l *Library) named(typed string) (matches []Model) {
+	name, quant, _ := strings.Cut(typed, ":")
+	family := name
+	if isStarter(name) {
+		family = path.Base(name)
+	}
+	var exact []Model
 	for _, model := range l.Files() {
-		if strings.EqualFold(name, model.Name()) || strings.EqualFold(name, filepath.Base(model.Ref)) {
-			return []Model{model}
-		}
-		if strings.EqualFold(name, model.family()) || strings.EqualFold(name, model.family()+":"+model.Quant) {
+		pulledFrom := strings.HasPrefix(strings.ToLower(model.Path), strings.ToLower(filepath.Join(l.folder, name)+string(filepath.Separator))) && strings.Contains(name, "/")
+		_, quantInName := gguf.SplitName(model.Name())
+		switch {
+		case slices.ContainsFunc([]string{model.Name(), filepath.Base(model.Path), strings.TrimSuffix(model.alias, ":latest"), model.alias}, func(n string) bool { return n != "" && strings.EqualFold(n, typed) }):
+			exact = append(exact, model)
+		case quant != "" && !gguf.SameQuant(quant, model.Quant) && !gguf.SameQuant(quant, quantInName):
+		case pulledFrom || strings.EqualFold(family, model.Family()):
 			matches = append(matches, model)
+		}
+	}
+	if len(exact) > 0 {
+		matches = exact
+	}
+	for _, prefer := range []func(Model) bool{func(m Model) bool { return m.Owned }, func(m Model) bool { return gguf.IsUnquantized(m.Quant) }} {
+		if slices.ContainsFunc(matches, prefer) {
+			matches = slices.DeleteFunc(matches, func(m Model) bool { return !prefer(m) })
 		}
 	}
 	return matches
 }
 
-// ExpandPath makes a typed path absolute, expanding a "~" that no shell did.
+// ExpandPath makes a typed path absolute. It takes off the quotes that "copy as
+// path" adds, and expands a "~" that no shell did.
 func ExpandPath(typed string) string {
+	if n := len(typed); n > 2 && typed[0] == typed[n-1] && strings.ContainsAny(typed[:1], `"'`) {
+		typed = typed[1 : n-1]
+	}
 	if rest, found := strings.CutPrefix(filepath.ToSlash(typed)+"/", "~/"); found {
 		if home, err := os.UserHomeDir(); err == nil {
 			return filepath.Join(home, rest)

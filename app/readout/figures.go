@@ -58,7 +58,7 @@ var FeelHelp = fmt.Sprintf("How the speed feels: %s under %d tok/s, %s up to %d,
 // CeilingFigure is the speed limit that memory sets.
 func (r Run) CeilingFigure() Figure {
 	return Figure{
-		Label: "Ceiling", Value: show(r.Ceiling(), r.IsSplit(), withUnit("tok/s")),
+		Label: "Ceiling", Value: show(r.Ceiling(), r.CeilingEstimated(), withUnit("tok/s")),
 		Help: "The most tokens a second that this memory could feed: its peak bandwidth divided by the bytes read for each token.",
 	}
 }
@@ -81,7 +81,7 @@ func (r Run) TimingFigures() []Figure {
 		{Label: "Reused from cache", Value: show(r.CachedTokens, false, tokens),
 			Help: "Prompt tokens that were kept from the previous turn and did not have to be read again."},
 		{Label: "Token gap p99", Value: show(p99, r.Chunked, units.Duration), Help: gapHelp + "."},
-		{Label: "Words a second", Value: show(r.WordSpeed, false, units.Number),
+		{Label: "Words a second", Value: show(r.WordSpeed, r.CountEstimated, units.Number),
 			Help: "Counted from this reply's own text, with each Chinese or Japanese character as one word."},
 	}
 }
@@ -130,7 +130,7 @@ func (r Run) Summary() string {
 		parts = append(parts, show(&r.OutputTokens, r.CountEstimated, tokens))
 	}
 	if share := r.Utilization(); share != nil {
-		parts = append(parts, show(share, r.CountEstimated || r.IsSplit(), units.Percent)+" of bandwidth")
+		parts = append(parts, show(share, r.CountEstimated || r.CeilingEstimated(), units.Percent)+" of bandwidth")
 	}
 	return strings.Join(parts, " · ")
 }
@@ -148,7 +148,7 @@ func (r Run) ReasoningSummary() string {
 func (r Run) EngineSummary() string {
 	parts := []string{r.Engine}
 	if r.Remote {
-		parts = append(parts, "on another machine")
+		parts = append(parts, "remote server")
 	}
 	for _, memory := range r.Memories {
 		place := strings.Replace(memory.Name, ramName, "CPU", 1)

@@ -17,7 +17,7 @@ func (r Run) BandwidthFigures() []Figure {
 	if len(figures) == 0 {
 		help := "The share of the memory's peak bandwidth that a reply uses, known once the engine says where the model lies."
 		if r.Remote {
-			help = "The model runs on another machine, whose memory cannot be measured from here."
+			help = "The model runs on a server whose memory cannot be measured from here."
 		}
 		figures = []Figure{{Label: "Bandwidth used", Value: Unknown, Help: help}}
 	}
@@ -46,7 +46,7 @@ func (r Run) bandwidthFigure(memory Memory) Figure {
 	}
 	figure.Help = "Bytes read for each token times tokens a second, against " + peak + "."
 	used := r.BandwidthUsed(memory)
-	figure.Value = show(used, r.CountEstimated || r.IsSplit(), func(bytes float64) string {
+	figure.Value = show(used, r.CountEstimated || r.CeilingEstimated(), func(bytes float64) string {
 		if memory.Peak == nil {
 			return Bandwidth(&bytes)
 		}

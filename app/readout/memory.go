@@ -16,19 +16,21 @@ type Memory struct {
 	Share float64 `json:"share"`
 	// Peak bandwidth in bytes a second: measured for RAM, from NVML for a GPU.
 	Peak *float64 `json:"peak,omitempty"`
+	// PeakEstimated is set when other programs disturbed that measurement.
+	PeakEstimated bool `json:"peak_estimated,omitempty"`
 }
 
 const ramName = "RAM"
 
 // Locate works out which memories hold a model. held is the video memory that
 // the engine's processes hold on each GPU, by UUID, where the driver tells.
-func Locate(placement inference.Placement, ramPeak *float64, gpus []hw.GPUSample, held map[string]int64) []Memory {
+func Locate(placement inference.Placement, machine hw.Machine, gpus []hw.GPUSample, held map[string]int64) []Memory {
 	var memories []Memory
 	if placement.GPUShare > 0 {
 		memories = locateOnGPUs(placement, gpus, held)
 	}
 	if placement.GPUShare < 1 {
-		memories = append(memories, Memory{Name: ramName, Share: 1 - placement.GPUShare, Peak: ramPeak})
+		memories = append(memories, Memory{Name: ramName, Share: 1 - placement.GPUShare, Peak: machine.MemoryBandwidth, PeakEstimated: machine.BandwidthDisturbed})
 	}
 	return memories
 }
@@ -96,6 +98,11 @@ func (r Run) BandwidthUsed(memory Memory) *float64 {
 // IsSplit reports whether the model lies in several memories, which makes its
 // bandwidth figures estimates.
 func (r Run) IsSplit() bool { return len(r.Memories) > 1 }
+
+// CeilingEstimated reports whether the ceiling rests on an estimate.
+func (r Run) CeilingEstimated() bool {
+	return r.IsSplit() || slices.ContainsFunc(r.Memories, func(memory Memory) bool { return memory.PeakEstimated })
+}
 
 // UsesCPU reports whether this machine's processor runs any of the model.
 func (r Run) UsesCPU() bool {

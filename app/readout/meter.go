@@ -15,6 +15,10 @@ import (
 	"tokgauge/internal/units"
 )
 
+// burstGap is shorter than any model's time for a token. Chunks that come closer
+// than that were held up on the way, and say nothing of the model's pace.
+const burstGap = 200 * time.Microsecond
+
 // Reading is a reply's text and figures at one moment.
 type Reading struct {
 	Text, Reasoning string
@@ -136,8 +140,9 @@ func (m *Meter) split() reasoning.Parts {
 	content := m.content.String()
 	switch {
 	case m.thought.Len() > 0:
-		answer := strings.TrimLeft(content, " \t\r\n")
-		return reasoning.Parts{Reasoning: strings.TrimSpace(m.thought.String()), Answer: answer, AnswerStart: len(content) - len(answer)}
+		parts := reasoning.Split(content, reasoning.Closed, m.ended) // some servers repeat it inline
+		parts.Reasoning = strings.TrimSpace(m.thought.String())
+		return parts
 	case m.prompt == nil:
 		return reasoning.Split(content, reasoning.Unknown, m.ended)
 	case m.prompt.OpensReasoning:
@@ -193,7 +198,7 @@ func (m *Meter) addOutput(run *Run, parts reasoning.Parts) {
 		// The stream came in a burst, as through a buffering proxy, so our
 		// stamps say nothing of the model's pace.
 		span = m.timing.OutputTime
-	case m.textStamps() < 2 && run.Chunked:
+	case m.textStamps() < 2 && run.Chunked, m.chunks && m.timing.OutputTime == 0 && span < burstGap*time.Duration(len(m.stamps)-1):
 		return
 	default:
 		run.Gaps, run.SpeedCurve = m.stamps.gaps(), m.stamps.curve(tokensPerStamp)
@@ -245,7 +250,7 @@ func (m *Meter) warnings(run Run) []string {
 	if share := run.Utilization(); m.ended && share != nil && *share > 1 {
 		warnings = append(warnings, "The reply beat the bandwidth ceiling, so part of the model stays in the processor's cache or the peak was measured too low.")
 	}
-	if run.CountEstimated && m.ended {
+	if run.CountEstimated && m.ended && run.Status != Stopped {
 		warnings = append(warnings, "The server gave no token count, so speed and token figures are estimates from its chunks.")
 	}
 	return append(warnings, throttleWarnings(run)...)

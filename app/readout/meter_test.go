@@ -165,7 +165,7 @@ func TestBandwidth(t *testing.T) {
 func TestLocateNeverGuessesBetweenGPUs(t *testing.T) {
 	gpus := []hw.GPUSample{{UUID: "a", Name: "A", MemoryUsedBytes: new(int64(900))}, {UUID: "b", Name: "B", MemoryUsedBytes: new(int64(100))}}
 	on := func(bytes int64, held map[string]int64) []Memory {
-		return Locate(inference.Placement{GPUShare: 1, GPUBytes: bytes}, new(1.0), gpus, held)
+		return Locate(inference.Placement{GPUShare: 1, GPUBytes: bytes}, hw.Machine{}, gpus, held)
 	}
 	assert.Equal(t, []Memory{{Name: "A", GPU: "a", Share: 1}}, on(800, nil))
 	assert.Equal(t, []Memory{{Name: "GPU", Share: 1}}, on(50, nil), "either could hold it")
@@ -182,4 +182,15 @@ func TestEnergyCountsOnlyTheGPUsThatHoldTheModel(t *testing.T) {
 	assert.Equal(t, "2.7 J/token", energy(at100(onFirst, sample(0, new(1000.0)), sample(1, new(1270.0)))))
 	assert.Equal(t, "≈1.5 J/token", energy(at100(onFirst, sample(0, nil), sample(1, nil))))
 	assert.Nil(t, at100([]Memory{{Name: ramName, Share: 1}}, sample(0, nil), sample(1, nil)).JoulesPerToken)
+}
+
+func TestABurstWithoutTheServersClockGivesNoSpeed(t *testing.T) {
+	assert.Nil(t, finished(paced(NewMeter(""), 101, 2000*ms, 2001*ms, true), inference.Timing{OutputTokens: new(101)}).Speed)
+}
+
+func TestADisturbedPeakMakesTheCeilingAnEstimate(t *testing.T) {
+	machine := hw.Machine{MemoryBandwidth: new(10e9), BandwidthDisturbed: true}
+	run := Run{Status: Complete, Speed: new(5.0), BytesPerToken: new(int64(1e9)), Memories: Locate(inference.Placement{}, machine, nil, nil)}
+	assert.Equal(t, "≈10.0 tok/s", run.CeilingFigure().Value)
+	assert.Equal(t, "5.0 tok/s · ≈50% of bandwidth", run.Summary())
 }

@@ -17,9 +17,37 @@ var (
 	LastModel = Setting[string]{"last_model"}
 	// OpenedFiles are the GGUF files outside the library folder that the user has opened.
 	OpenedFiles = Setting[[]string]{"opened_files"}
+	// Folders are the further folders in which to look for models.
+	Folders = Setting[[]string]{"folders"}
+	// Servers are the other servers that the user has saved.
+	Servers = Setting[[]Server]{"servers"}
+	// LlamaServer is the path of the user's llama-server; empty means the one on the PATH.
+	LlamaServer = Setting[string]{"llama_server"}
+	// Drafts are the unsent messages by chat ID, as the window last closed.
+	Drafts = Setting[map[int64]string]{"drafts"}
 	// RAMBandwidth saves measuring on every start.
 	RAMBandwidth = Setting[MeasuredBandwidth]{"ram_bandwidth"}
 )
+
+// Server is another server that runs models.
+type Server struct {
+	Name string `json:"name"`
+	// Address is the base URL, without "/v1".
+	Address string `json:"address"`
+	// Ollama is set for an Ollama server; any other is OpenAI-compatible.
+	Ollama bool   `json:"ollama"`
+	Key    string `json:"key,omitempty"`
+	// Models are those that it had when it was last asked.
+	Models []string `json:"models"`
+}
+
+// Kind names the server's API.
+func (s Server) Kind() string {
+	if s.Ollama {
+		return "Ollama"
+	}
+	return "OpenAI-compatible"
+}
 
 // MeasuredBandwidth is a measurement with the hardware that it holds for.
 type MeasuredBandwidth struct {

@@ -94,11 +94,15 @@ func (s Shape) Footprint() Footprint {
 	return f
 }
 
-// isUnreadForText tells look-up tables, and the vision and audio towers that
-// Ollama stores in the same file, from weights that every token reads.
+// isUnreadForText tells look-up tables and towers from weights that every token reads.
 func isUnreadForText(name string) bool {
+	return isTower(name) || strings.HasPrefix(name, "per_layer_token_embd.") || strings.HasPrefix(name, "position_embd.")
+}
+
+// isTower tells vision and audio weights from the language model's.
+func isTower(name string) bool {
 	head, _, _ := strings.Cut(name, ".")
-	return slices.Contains([]string{"per_layer_token_embd", "position_embd", "v", "a", "mm"}, head)
+	return head == "v" || head == "a" || head == "mm"
 }
 
 // attentionLayers finds the layers with a KV cache by their tensors, since

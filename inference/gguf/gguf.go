@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	parser "github.com/gpustack/gguf-parser-go"
@@ -23,8 +24,16 @@ type Header struct {
 	Parameters    int64
 	FileBytes     int64
 	ContextTokens int // the most that it was trained for; 0 if not stated
-	Footprint     Footprint
+	HasTemplate   bool
+	// HasTowers is set when vision or audio weights share the file, which is
+	// Ollama's way and not llama.cpp's.
+	HasTowers bool
+	Footprint Footprint
 }
+
+// ErrNotChatModel is in the error for a sound GGUF file of another kind, such
+// as a projector, an adapter or an embedding model.
+var ErrNotChatModel = errors.New("not a chat model")
 
 // Read checks that path is a whole GGUF chat model and returns its header.
 // Each error is one sentence that names the cause and what to do.
@@ -34,6 +43,9 @@ func Read(path string) (header Header, err error) {
 		return Header{}, err
 	}
 	name := filepath.Base(path)
+	if slices.ContainsFunc(shards, hasAbsurdCounts) {
+		return Header{}, fmt.Errorf("the file %s is damaged, as its header has absurd counts; download it again", name)
+	}
 	// The parser panics on values of an unexpected type.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -44,13 +56,21 @@ func Read(path string) (header Header, err error) {
 	if err != nil {
 		return Header{}, explainParse(name, err)
 	}
-	if needed, held := int64(file.TensorInfos.Bytes()), int64(file.ModelSize); needed > held {
+	var held int64
+	for _, size := range file.SplitModelSizes {
+		held += max(int64(size), 0) // a shard without tensors may lack its padding
+	}
+	if needed := int64(file.TensorInfos.Bytes()); needed > held {
 		return Header{}, incomplete(name, needed-held)
 	}
 	metadata := file.Metadata()
-	if metadata.Type != "model" {
-		return Header{}, fmt.Errorf("the file %s is not a chat model but a model's %s; pick the main model file", name, metadata.Type)
+	if strings.Contains(metadata.Architecture, "bert") || strings.Contains(metadata.Architecture, "embed") {
+		metadata.Type = "embedding model"
 	}
+	if metadata.Type != "model" {
+		return Header{}, notChatModel(name, metadata.Type)
+	}
+	_, hasTemplate := file.Header.MetadataKV.Get("tokenizer.chat_template")
 	shape := shapeOf(file, metadata.Architecture)
 	return Header{
 		Path:          shards[0],
@@ -59,6 +79,8 @@ func Read(path string) (header Header, err error) {
 		Parameters:    int64(file.ModelParameters),
 		FileBytes:     int64(file.Size),
 		ContextTokens: int(shape.number("context_length", 0, 0)),
+		HasTemplate:   hasTemplate,
+		HasTowers:     slices.ContainsFunc(shape.Tensors, func(t Tensor) bool { return isTower(t.Name) }),
 		Footprint:     shape.Footprint(),
 	}, nil
 }
@@ -76,10 +98,17 @@ func explainParse(name string, err error) error {
 	if _, notSizes := fmt.Sscanf(err.Error(), "tensor data needs %d bytes but only %d", &needed, &held); notSizes == nil {
 		return incomplete(name, needed-held)
 	}
+	if strings.Contains(err.Error(), "projector") { // the parser has further demands on those
+		return notChatModel(name, "projector")
+	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(err.Error(), "remaining bytes") {
 		return fmt.Errorf("the file %s is incomplete or damaged, as it ends inside its header; download it again", name)
 	}
 	return fmt.Errorf("the file %s is damaged or too new to read (%w); download it again, or run it through Ollama", name, err)
+}
+
+func notChatModel(name, kind string) error {
+	return fmt.Errorf("the file %s is %w, as its header says %q; pick a model's main file", name, ErrNotChatModel, kind)
 }
 
 func incomplete(name string, missingBytes int64) error {

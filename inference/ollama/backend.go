@@ -10,6 +10,7 @@ import (
 
 	"tokgauge/inference"
 	"tokgauge/inference/gguf"
+	"tokgauge/inference/internal/room"
 )
 
 // Backend runs one of a server's models.
@@ -22,8 +23,7 @@ type Backend struct {
 	contextTokens int
 	// cacheEmpty is set while the model is known to have read no prompt yet.
 	cacheEmpty bool
-	// tokensPerByte is from the last prompt; 0 before the first.
-	tokensPerByte float64
+	judge      room.Judge
 }
 
 type description struct {

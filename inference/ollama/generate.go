@@ -16,16 +16,11 @@ var errCutOff = errors.New("the connection to Ollama ended in the middle of the 
 // Generate streams a reply.
 func (b *Backend) Generate(ctx context.Context, request inference.Request, observer inference.Observer) (inference.Timing, error) {
 	chat := b.newRequest(request.Sampling)
-	promptBytes := 0
 	for _, message := range request.Messages {
 		chat.Messages = append(chat.Messages, api.Message{Role: string(message.Role), Content: message.Content})
-		promptBytes += len(message.Content)
 	}
-	// Ollama cannot count a prompt ahead, so room for the reply is judged by
-	// how the previous prompt tokenized.
-	expected := int(b.tokensPerByte * float64(promptBytes))
-	if request.ReplyRoom > 0 && b.contextTokens > 0 && expected+request.ReplyRoom > b.contextTokens {
-		return inference.Timing{}, &inference.OverflowError{ContextTokens: b.contextTokens}
+	if err := b.judge.Check(request, b.contextTokens); err != nil {
+		return inference.Timing{}, err
 	}
 	cacheEmpty := b.cacheEmpty
 	b.cacheEmpty = false
@@ -50,11 +45,7 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 	if timing.CachedTokens = tail.cachedTokens(); timing.CachedTokens == nil && cacheEmpty {
 		timing.CachedTokens = new(0)
 	}
-	// Short prompts are mostly template, and say little about the text.
-	const informativeBytes = 500
-	if timing.PromptTokens != nil && promptBytes >= informativeBytes {
-		b.tokensPerByte = float64(*timing.PromptTokens) / float64(promptBytes)
-	}
+	b.judge.Learn(request, timing)
 	return timing, nil
 }
 

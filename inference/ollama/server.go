@@ -14,6 +14,8 @@ import (
 
 	"github.com/ollama/ollama/api"
 	"github.com/ollama/ollama/envconfig"
+
+	"tokgauge/internal/web"
 )
 
 // queryTimeout bounds the requests that do no model work.
@@ -21,16 +23,33 @@ const queryTimeout = 5 * time.Second
 
 // Server is one Ollama server.
 type Server struct {
-	address *url.URL
-	client  *api.Client
+	bearer web.Bearer
+	client *api.Client
+	// named is set for a server that the user gave an address for. It counts as
+	// remote, since even a loopback port may be a tunnel to another machine.
+	named bool
 }
 
 // FromEnvironment returns the server at OLLAMA_HOST, or the default local one.
-func FromEnvironment() *Server { return At(envconfig.Host()) }
+func FromEnvironment() *Server {
+	server := At(envconfig.Host(), "")
+	server.named = false
+	return server
+}
 
-// At returns the server at a base URL.
-func At(address *url.URL) *Server {
-	return &Server{address: address, client: api.NewClient(address, &http.Client{Transport: tappingTransport{}})}
+// At returns the server at a base URL. The key, for a proxy, may be empty.
+func At(address *url.URL, key string) *Server {
+	bearer := web.Bearer{Host: address, Key: key}
+	return &Server{bearer: bearer, client: api.NewClient(address, &http.Client{Transport: tappingTransport{bearer}}), named: true}
+}
+
+// Answers reports whether an Ollama is at the address. Other servers imitate
+// its list of models, but not its version.
+func (s *Server) Answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	version, err := s.client.Version(ctx)
+	return err == nil && version != ""
 }
 
 // Model is a model that a server offers.
@@ -59,9 +78,9 @@ func (s *Server) Models(ctx context.Context) ([]Model, error) {
 
 // isLocal reports whether the server's address is one of this machine's.
 func (s *Server) isLocal(ctx context.Context) bool {
-	addresses, _ := net.DefaultResolver.LookupIP(ctx, "ip", s.address.Hostname()) // unresolved counts as remote
+	addresses, _ := net.DefaultResolver.LookupIP(ctx, "ip", s.bearer.Host.Hostname()) // unresolved counts as remote
 	own, _ := net.InterfaceAddrs()
-	return slices.ContainsFunc(addresses, func(ip net.IP) bool {
+	return !s.named && slices.ContainsFunc(addresses, func(ip net.IP) bool {
 		return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
 			network, ok := a.(*net.IPNet)
 			return ok && network.IP.Equal(ip)
@@ -75,31 +94,24 @@ func (s *Server) explain(err error, model string) error {
 		return context.Canceled
 	}
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
-		return fmt.Errorf("no Ollama server answers at %s; start it with \"ollama serve\", or check OLLAMA_HOST", s.address.Host)
+		return fmt.Errorf("no Ollama server answers at %s; start it with \"ollama serve\", or check the address", s.bearer.Host.Host)
 	}
 	message := err.Error()
 	status, _ := errors.AsType[api.StatusError](err)
 	if status.ErrorMessage != "" {
 		message = status.ErrorMessage
 	}
-	message = oneLine(message)
+	message = s.bearer.Quote(message)
+	_, refused := errors.AsType[api.AuthorizationError](err)
 	switch {
+	case refused, status.StatusCode == http.StatusUnauthorized:
+		return fmt.Errorf("the Ollama at %s wants a key or a sign-in; save the server with its key, or run \"ollama signin\" for a cloud model", s.bearer.Host.Host)
 	case strings.HasPrefix(message, "<"), strings.HasPrefix(message, "404 page"), strings.HasPrefix(message, "invalid character"):
-		return fmt.Errorf("the server at %s does not answer like Ollama; check OLLAMA_HOST", s.address.Host)
+		return fmt.Errorf("the server at %s does not answer like Ollama; check the address", s.bearer.Host.Host)
 	case status.StatusCode == http.StatusNotFound && model != "":
 		return fmt.Errorf("the Ollama server has no model %q; get it with \"ollama pull %s\"", model, model)
 	case strings.Contains(message, "memory"):
 		return fmt.Errorf("the Ollama server has too little memory (%s); close other programs, lower the context size or pick a smaller model", message)
 	}
 	return fmt.Errorf("the Ollama server reported %q; retry, or see its log", message)
-}
-
-// oneLine fits a server's message, which can hold a whole log, into a sentence.
-func oneLine(message string) string {
-	const limit = 200
-	runes := []rune(strings.Join(strings.Fields(message), " "))
-	if len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return string(runes)
 }

@@ -40,10 +40,10 @@ func (t *streamTail) cachedTokens() *int {
 }
 
 // tappingTransport copies a response into its request's streamTail, if any.
-type tappingTransport struct{}
+type tappingTransport struct{ next http.RoundTripper }
 
-func (tappingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := http.DefaultTransport.RoundTrip(request)
+func (t tappingTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.next.RoundTrip(request)
 	if tail, ok := request.Context().Value(tailKey{}).(*streamTail); ok && err == nil {
 		response.Body = struct {
 			io.Reader

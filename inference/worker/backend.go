@@ -19,38 +19,6 @@ const (
 	engineOverheadBytes = 200 * units.MB
 )
 
-// Host is what the bundled engine needs to know of its surroundings.
-type Host struct {
-	// Executable is the program to start with Subcommand.
-	Executable string
-	// Threads is the default number of compute threads.
-	Threads int
-	// FreeMemory returns the bytes of RAM that are available, 0 if unknown.
-	FreeMemory func() int64
-}
-
-// Kernels asks a short-lived worker which CPU kernels it finds.
-func (h Host) Kernels(ctx context.Context) (inference.Kernels, error) {
-	r, err := h.once(ctx, command{Kernels: true})
-	return r.Kernels, explain(err, "starting")
-}
-
-// Quantize writes the GGUF file source to target in another quantization,
-// given as a GGUF file type. After an error target may hold a partial file.
-func (h Host) Quantize(ctx context.Context, source, target string, fileType int) error {
-	_, err := h.once(ctx, command{Quantize: &quantizeCommand{Source: source, Target: target, FileType: fileType}})
-	return explain(err, "quantizing "+filepath.Base(source))
-}
-
-func (h Host) once(ctx context.Context, c command) (result, error) {
-	p, err := startProcess(h.Executable)
-	if err != nil {
-		return result{}, err
-	}
-	defer p.kill()
-	return p.call(ctx, c, ignoreEvent)
-}
-
 // Backend runs one GGUF file in a worker process.
 type Backend struct {
 	host    Host
@@ -84,7 +52,10 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 		p.kill()
 		return inference.Loaded{}, explain(err, "loading "+filepath.Base(b.path))
 	}
-	loaded.Kernels, loaded.Warnings = &r.Kernels, append(loaded.Warnings, p.log.warnings()...)
+	loaded.Kernels = &r.Kernels
+	if p.log.GuessedTokenizer() {
+		loaded.Warnings = append(loaded.Warnings, "The bundled engine does not know how this model splits text, so replies may be poor; a recent Ollama may run it better.")
+	}
 	if !r.Kernels.Tuned {
 		loaded.Warnings = append(loaded.Warnings, inference.UntunedWarning)
 	}

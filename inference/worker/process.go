@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"time"
+
+	"tokgauge/inference/internal/enginelog"
 )
 
 // stopGrace is how long a stopped command may take to wind down before the
@@ -20,13 +22,13 @@ type process struct {
 	commands *json.Encoder
 	// events is closed once the worker has exited and its log is complete.
 	events chan event
-	log    *logTail
+	log    *enginelog.Tail
 	// stopping is set while a cancelled command's result is still to come.
 	stopping bool
 }
 
 func startProcess(executable string) (*process, error) {
-	p := &process{cmd: exec.Command(executable, Subcommand), events: make(chan event, 256), log: &logTail{}}
+	p := &process{cmd: exec.Command(executable, Subcommand), events: make(chan event, 256), log: &enginelog.Tail{}}
 	// Stack dumps would push the cause of a crash out of the log's tail.
 	p.cmd.Env = append(os.Environ(), "GGML_NO_BACKTRACE=1", "GOTRACEBACK=none")
 	p.cmd.Stderr = p.log
@@ -66,21 +68,21 @@ func (p *process) read(stdout io.Reader) {
 // call runs one command. When ctx ends it asks the worker to stop and returns
 // at once; settle must succeed before the next call.
 func (p *process) call(ctx context.Context, c command, observe func(event)) (result, error) {
-	p.log.reset()
+	p.log.Reset()
 	_ = p.commands.Encode(c) // a dead worker shows as the end of its events
 	for {
 		select {
 		case next, alive := <-p.events:
 			switch {
 			case !alive:
-				return result{}, &failure{log: p.log.String(), exit: p.cmd.ProcessState}
+				return result{}, &failure{log: p.log, exit: p.cmd.ProcessState}
 			case next.Result == nil:
 				observe(next)
 			case next.Result.Overflow != nil:
 				return result{}, next.Result.Overflow
 			case next.Result.Failure != "":
 				p.kill() // its state is in doubt, and its log is whole only after exit
-				return result{}, &failure{log: p.log.String(), reported: next.Result.Failure}
+				return result{}, &failure{log: p.log, reported: next.Result.Failure}
 			default:
 				return *next.Result, nil
 			}

@@ -33,6 +33,10 @@ func Serve(engine Engine) error {
 	events := emitter{json.NewEncoder(out)}
 	commands := json.NewDecoder(os.Stdin)
 	stop := func() {}
+	// A parent that quantizes ends the worker by a kill. If the input ends
+	// instead, the parent has died, and nobody else would remove the file.
+	var partial string
+	defer func() { _ = os.Remove(partial) }()
 	for {
 		var next command
 		if err := commands.Decode(&next); errors.Is(err, io.EOF) {
@@ -43,6 +47,9 @@ func Serve(engine Engine) error {
 		if next.Stop {
 			stop()
 			continue
+		}
+		if next.Quantize != nil {
+			partial = next.Quantize.Target
 		}
 		ctx, cancel := context.WithCancel(context.Background())
 		stop = cancel

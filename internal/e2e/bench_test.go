@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,4 +127,27 @@ func BenchmarkStop(b *testing.B) {
 			report(b, "ms", waits)
 		})
 	}
+}
+
+// BenchmarkListing times "tokgauge models" over 500 files, each with the
+// starter's header and a hole for its weights. Target: under 2 s once seen.
+func BenchmarkListing(b *testing.B) {
+	model, folder, u := testkit.Content(b, starter(b)), b.TempDir(), newUser(b)
+	for i := range 500 {
+		path := testkit.Put(b, fmt.Sprintf("%s/%d/model%d-F16.gguf", folder, i/10, i), model[:2<<20])
+		require.NoError(b, os.Truncate(path, int64(len(model))))
+	}
+	list := func() float64 {
+		began := time.Now()
+		models := u.list("models", "--dir", folder)
+		require.Len(b, models, 500)
+		require.Nil(b, models[499]["problem"])
+		return time.Since(began).Seconds()
+	}
+	b.ReportMetric(list(), "s-first")
+	var waits []float64
+	for range rounds {
+		waits = append(waits, list())
+	}
+	report(b, "s", waits)
 }

@@ -199,7 +199,7 @@ func TestEachBadInputGetsOneSentence(t *testing.T) {
 		"does not exist; check the path":                 {"chat", filepath.Join(folder, "gone.gguf"), "Hi"},
 		"notes.gguf is not a GGUF model; pick":           {"chat", text, "Hi"},
 		"is incomplete, with 136 MB missing; download":   {"chat", half, "Hi"},
-		`know this model's architecture "future9"; run`:  {"chat", testkit.SmallGGUF(t, filepath.Join(folder, "a.gguf"), "future9"), "Hi"},
+		`know this model's architecture "future9"; inst`: {"chat", testkit.SmallGGUF(t, filepath.Join(folder, "a.gguf"), "future9"), "Hi"},
 		"failed while loading b.gguf (error loading":     {"chat", testkit.SmallGGUF(t, filepath.Join(folder, "b.gguf"), "llama"), "Hi"},
 		"is free; close other programs":                  {"chat", rewritten(t, "llama.context_length", "llama.unknown_length"), "Hi", "--ctx", "16000000"},
 		"6,030 tokens but the context holds 2,048; shor": {"chat", model, strings.Repeat("7", 6000), "--ctx", "2048"},
@@ -207,7 +207,11 @@ func TestEachBadInputGetsOneSentence(t *testing.T) {
 		"the message is empty":                           {"chat", model},
 		"the temperature is -1; set it":                  {"chat", model, "Hi", "--temperature=-1"},
 		"wrong number of arguments":                      {"chat", model, "two", "words"},
-		"only the starter model":                         {"pull", "some/other"},
+		"names no repository or folder":                  {"pull", "two words"},
+		"needs an importance matrix":                     {"quantize", model, "IQ1_S"},
+		"needs a server; add --server":                   {"chat", "openai:any", "Hi"},
+		"no server answers at 127.0.0.1":                 {"chat", "openai:any", "Hi", "--server", freeAddress(t)},
+		"cannot be listed; check the path":               {"models", "--dir", filepath.Join(folder, "gone")},
 		"there is no display":                            {},
 	} {
 		got := u.run("", append(args, "--json")...)

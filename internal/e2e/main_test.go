@@ -55,6 +55,14 @@ func needKernels(tb testing.TB) {
 	}
 }
 
+// installed finds a program that make installed, or else the user's own.
+func installed(tb testing.TB, name string) string {
+	if path, err := exec.LookPath(filepath.Join(root, "build/tools", name, "bin", name)); err == nil {
+		return path
+	}
+	return testkit.Tool(tb, name)
+}
+
 // user is someone with a data folder of their own.
 type user struct {
 	tb      testing.TB
@@ -70,10 +78,10 @@ func freeAddress(tb testing.TB) string {
 	return listener.Addr().String()
 }
 
-// newUser has no Ollama, no display and the locale that Fyne complains of.
+// newUser has no models, no Ollama or llama-server, no display, and the locale that Fyne complains of.
 func newUser(tb testing.TB) *user {
 	u := &user{tb: tb, home: tb.TempDir(), program: program}
-	return u.with("OLLAMA_HOST="+freeAddress(tb), "DISPLAY=", "LC_ALL=C.UTF-8", "LANGUAGE=", "HOME="+u.home, "XDG_CONFIG_HOME="+u.home, "XDG_CACHE_HOME="+u.home)
+	return u.with("OLLAMA_HOST="+freeAddress(tb), "DISPLAY=", "LC_ALL=C.UTF-8", "LANGUAGE=", "PATH=").with(testkit.HomeVariables(u.home)...)
 }
 
 func (u *user) with(env ...string) *user {

@@ -27,10 +27,7 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 // startOllama runs a real server with the given GGUF files under the given
 // names, and returns the variable that points to it.
 func startOllama(tb testing.TB, models map[string]string) (hostVariable string) {
-	executable := filepath.Join(root, "build/tools/ollama/bin/ollama")
-	if _, err := os.Stat(executable); err != nil {
-		executable = testkit.Tool(tb, "ollama")
-	}
+	executable := installed(tb, "ollama")
 	address, home := freeAddress(tb), tb.TempDir()
 	hostVariable = "OLLAMA_HOST=" + address
 	ollama := func(args ...string) *exec.Cmd {

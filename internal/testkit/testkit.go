@@ -5,6 +5,7 @@ package testkit
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -57,4 +58,20 @@ func Eventually(tb testing.TB, what string, holds func() bool) {
 			tb.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// HomeVariables point every place in which models and tokens are looked for into one folder.
+func HomeVariables(home string) []string {
+	return []string{"HOME=" + home, "XDG_CONFIG_HOME=" + home, "XDG_CACHE_HOME=" + home, "OLLAMA_MODELS=" + filepath.Join(home, "ollama"),
+		"HF_HOME=", "HF_HUB_CACHE=", "HF_TOKEN=", "HF_TOKEN_PATH=", "TOKGAUGE_API_KEY="}
+}
+
+// EmptyHome keeps the test away from the user's own models, and returns its home folder.
+func EmptyHome(tb testing.TB) string {
+	home := tb.TempDir()
+	for _, variable := range HomeVariables(home) {
+		name, value, _ := strings.Cut(variable, "=")
+		tb.Setenv(name, value)
+	}
+	return home
 }

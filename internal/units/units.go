@@ -87,3 +87,11 @@ func Milliseconds(d time.Duration) float64 {
 func Percent(share float64) string {
 	return fmt.Sprintf("%.0f%%", share*100)
 }
+
+// Parameters writes a model's size as people name it: "135M", "8.0B".
+func Parameters(count int64) string {
+	if count >= 999.5e6 {
+		return Number(float64(count)/1e9) + "B"
+	}
+	return Number(float64(count)/1e6) + "M"
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -16,20 +17,22 @@ import (
 	ollama "github.com/ollama/ollama/convert"
 )
 
-// ToGGUF converts the model in folder and writes it to target, using folder
-// for scratch space. preTokenizer is llama.cpp's name for the way in which the
-// model splits text before merging: the converter knows few, and with its
-// default the token ids would differ from the original's.
-func ToGGUF(ctx context.Context, folder, preTokenizer, target string) error {
+// ToGGUF converts the model in folder, which it only reads, and writes it to
+// target. It takes twice the result's size in target's folder while it works.
+func ToGGUF(ctx context.Context, folder, target string) error {
+	source := modelFS{ctx, os.DirFS(folder)}
+	if err := Check(func(name string) ([]byte, error) { return fs.ReadFile(source, name) }); err != nil {
+		return err
+	}
 	defer debug.FreeOSMemory() // the converter holds whole tensors
-	raw, err := os.CreateTemp(folder, "converted-*")
+	raw, err := os.Create(target + ".raw")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(raw.Name())
 	defer raw.Close()
-	if err := ollama.ConvertModel(cancellableFS{ctx, os.DirFS(folder)}, raw); err != nil {
-		return cmp.Or(ctx.Err(), err)
+	if err := convertModel(source, raw); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("the weights could not be converted (%w); download them again", err))
 	}
 	out, err := os.OpenFile(target, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -38,17 +41,14 @@ func ToGGUF(ctx context.Context, folder, preTokenizer, target string) error {
 	return cmp.Or(copyWithPreTokenizer(out, raw, preTokenizer), out.Sync(), out.Close(), ctx.Err())
 }
 
-// cancellableFS ends a conversion, which opens the weights anew for each tensor.
-type cancellableFS struct {
-	ctx context.Context
-	fs.FS
-}
-
-func (c cancellableFS) Open(name string) (fs.File, error) {
-	if err := c.ctx.Err(); err != nil {
-		return nil, err
-	}
-	return c.FS.Open(name)
+// convertModel turns the converter's panics over odd files into errors.
+func convertModel(source fs.FS, out *os.File) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return ollama.ConvertModel(source, out)
 }
 
 // copyWithPreTokenizer rewrites one header entry. Tensor offsets count from

@@ -13,9 +13,6 @@ import (
 	"time"
 )
 
-// attempts is how often in a row a download may fail without getting further.
-const attempts = 4
-
 // Download saves a file as target, which appears only once it is whole and its
 // hash matches. It resumes what an earlier call for the same version left.
 // progress gets the bytes held so far.
@@ -39,25 +36,14 @@ func (c *Client) Download(ctx context.Context, file File, target string, progres
 	return os.Rename(partPath, target)
 }
 
+// fill keeps trying for as long as each try gets further than any before.
 func (c *Client) fill(ctx context.Context, file File, part *os.File, progress func(int64)) error {
 	var furthest int64
-	for failures := 1; ; failures++ {
+	return c.retry(ctx, func() (advanced bool, err error) {
 		reached, err := c.fetch(ctx, file, part, progress)
-		if _, retry := errors.AsType[transient](err); !retry {
-			return err
-		}
-		if reached > furthest {
-			furthest, failures = reached, 1
-		}
-		if failures == attempts {
-			return err
-		}
-		select {
-		case <-time.After(c.retryPause * time.Duration(failures)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		advanced, furthest = reached > furthest, max(reached, furthest)
+		return advanced, err
+	})
 }
 
 // fetch appends what is missing, and returns how much of the file is held.
@@ -65,6 +51,7 @@ func (c *Client) fetch(parent context.Context, file File, part *os.File, progres
 	if held, err = part.Seek(0, io.SeekEnd); err != nil || held == file.Size {
 		return held, err
 	}
+	stored := held
 	if held > file.Size {
 		held = 0
 	}
@@ -72,7 +59,7 @@ func (c *Client) fetch(parent context.Context, file File, part *os.File, progres
 	defer cancel()
 	watchdog := time.AfterFunc(c.patience, cancel)
 	defer watchdog.Stop()
-	dropped := transient{fmt.Errorf("the download of %s keeps breaking off; check the connection and try again, and it will resume", file.Path)}
+	dropped := transient{error: fmt.Errorf("the download of %s keeps breaking off; check the connection and try again, and it will resume", file.Path)}
 
 	response, err := c.request(ctx, http.MethodGet, c.fileURL(file), held)
 	if errors.Is(err, context.Canceled) {
@@ -84,8 +71,10 @@ func (c *Client) fetch(parent context.Context, file File, part *os.File, progres
 	if response.StatusCode == http.StatusOK { // the whole file, whatever we asked for
 		held = 0
 	}
-	if err := part.Truncate(held); err != nil {
-		return held, err
+	if held < stored {
+		if err := part.Truncate(held); err != nil {
+			return held, err
+		}
 	}
 	for buffer := make([]byte, 256<<10); ; {
 		n, readErr := response.Body.Read(buffer)

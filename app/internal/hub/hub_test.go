@@ -50,7 +50,7 @@ func testHub(t *testing.T, serve func(number int, w http.ResponseWriter, r *http
 	client, err := FromEnvironment()
 	require.NoError(t, err)
 	client.retryPause = time.Millisecond
-	files, err := client.Describe(t.Context(), "o/r", []string{"weights"})
+	files, err := client.Describe(t.Context(), "o/r", "main", []string{"weights"})
 	require.NoError(t, err)
 	require.Equal(t, "abc", files[0].Revision)
 	return client, files[0], filepath.Join(t.TempDir(), "weights")
@@ -124,6 +124,6 @@ func TestAWrongHashIsNeverRenamed(t *testing.T) {
 func TestLastingFaultsAreNamed(t *testing.T) {
 	client, file, target := testHub(t, func(_ int, w http.ResponseWriter, _ *http.Request) { firstPart(w) })
 	assert.ErrorContains(t, client.Download(t.Context(), file, target, func(int64) {}), "keeps breaking off")
-	_, err := client.Describe(t.Context(), "o/r", []string{"absent"})
-	assert.ErrorContains(t, err, "refused absent (HTTP 404)")
+	_, err := client.Describe(t.Context(), "o/r", "main", []string{"absent"})
+	assert.ErrorContains(t, err, "(HTTP 404)")
 }

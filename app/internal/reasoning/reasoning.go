@@ -60,11 +60,12 @@ func Split(raw string, opening Opening, ended bool) Parts {
 }
 
 // closesUnopened detects a server whose template opened the tag: the text has
-// a closing tag, outside code, with no opening one before it.
+// a closing tag with no opening one before it, and not in code or in a sentence.
 func closesUnopened(raw string) bool {
-	before, _, found := strings.Cut(raw, think.close)
+	before, after, found := strings.Cut(raw, think.close)
 	inCode := strings.Count(before, "`")%2 == 1 || strings.Count(before, "~~~")%2 == 1
-	return found && !inCode && !strings.Contains(before, think.open)
+	inSentence := strings.TrimRight(before, ` "'“‘(*`) != before && !strings.HasPrefix(after, "\n")
+	return found && !inCode && !inSentence && !strings.Contains(before, think.open)
 }
 
 func inside(raw string, from int, closing string, ended bool) Parts {

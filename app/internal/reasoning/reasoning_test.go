@@ -24,6 +24,7 @@ func TestSplit(t *testing.T) {
 		{"Close with `</think>`", Unknown, "", "Close with `</think>`"},
 		{"```\n</think>\n```", Unknown, "", "```\n</think>\n```"},
 		{"It ends in </think> there", Closed, "", "It ends in </think> there"},
+		{"It ends in </think> there", Unknown, "", "It ends in </think> there"},
 		{"never closed</thi", Open, "never closed</thi", ""},
 		{"<th", Closed, "", "<th"},
 		{"[THINK]a[/THINK]b", Closed, "a", "b"},

@@ -3,6 +3,7 @@ package prompt
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,10 @@ func (t Template) Render(messages []inference.Message) Rendered {
 	return Rendered{Text: text, OpensReasoning: strings.HasSuffix(strings.TrimSpace(text), "<think>"), Warnings: warnings}
 }
 
+// touchingTags get a space between them that the second trims away. Without
+// text there, the library trims whitespace on the far side of the other tag.
+var touchingTags = regexp.MustCompile(`([}%#]\})(\{[{%#])[-+]?`)
+
 func (t Template) execute(messages []inference.Message) (text string, err error) {
 	// The template comes from the model file, so it can be anything.
 	defer func() {
@@ -55,7 +60,7 @@ func (t Template) execute(messages []inference.Message) (text string, err error)
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	compiled, err := jinja.Compile(t.Source)
+	compiled, err := jinja.Compile(touchingTags.ReplaceAllString(t.Source, "$1 $2-"))
 	if err != nil {
 		return "", err
 	}

@@ -1,8 +1,6 @@
 package prompt
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tokgauge/inference"
-	"tokgauge/internal/testkit"
 )
 
 var chat = []inference.Message{{Role: inference.System, Content: "Be brief."}, {Role: inference.User, Content: "Hi {{ 1 + 1 }}"}}
@@ -19,13 +16,6 @@ const eachMessage = `{% for m in messages %}[{{ m.role }}]{{ m.content }}{% endf
 
 func TestTheModelsOwnTemplateIsUsed(t *testing.T) {
 	assert.Equal(t, Rendered{Text: "[system]Be brief.[user]Hi {{ 1 + 1 }}"}, Template{Source: eachMessage}.Render(chat))
-}
-
-func TestARealTemplateRenders(t *testing.T) {
-	source, err := os.ReadFile(filepath.Join(testkit.ModuleDir(t, "github.com/ardanlabs/jinja"), "testdata/templates/Qwen3-8B-Q8_0.jinja"))
-	require.NoError(t, err)
-	want := "<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\nHi {{ 1 + 1 }}<|im_end|>\n<|im_start|>assistant\n"
-	assert.Equal(t, Rendered{Text: want}, Template{Source: string(source)}.Render(chat))
 }
 
 func TestAMissingOrBrokenTemplateGetsANamedFallback(t *testing.T) {

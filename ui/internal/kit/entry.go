@@ -31,6 +31,8 @@ type Entry struct {
 	// OnEnter, if set, is called for Enter. In a multi-line field Shift+Enter
 	// then adds a line, the reverse of Fyne's own behaviour.
 	OnEnter func()
+	// OnPaste, if set, may take a paste instead of the field.
+	OnPaste func(text string) (taken bool)
 	shift   bool
 }
 
@@ -84,6 +86,9 @@ func (e *Entry) TypedKey(event *fyne.KeyEvent) {
 
 // TypedShortcut implements fyne.Shortcutable.
 func (e *Entry) TypedShortcut(shortcut fyne.Shortcut) {
+	if paste, ok := shortcut.(*fyne.ShortcutPaste); ok && e.OnPaste != nil && e.OnPaste(paste.Clipboard.Content()) {
+		return
+	}
 	e.Entry.TypedShortcut(shortcut)
 	if _, custom := shortcut.(*desktop.CustomShortcut); custom {
 		PassShortcut(e, shortcut)

@@ -22,6 +22,7 @@ type Font struct {
 
 // The common fonts.
 var (
+	Title   = Font{Size: 22, Color: look.Text}.Bold()
 	Body    = Font{Size: look.Body, Color: look.Text}
 	Normal  = Font{Size: look.Normal, Color: look.Text}
 	Note    = Font{Size: look.Small, Color: look.Muted}

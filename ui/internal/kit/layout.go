@@ -1,6 +1,8 @@
 package kit
 
 import (
+	"math"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
@@ -77,6 +79,9 @@ func Narrow(width float32, middle bool, object fyne.CanvasObject) *fyne.Containe
 		area.Place(object)
 	}}, object)
 }
+
+// Middle centres an object in height, at the full width.
+func Middle(object fyne.CanvasObject) *fyne.Container { return Narrow(math.MaxFloat32, true, object) }
 
 // SetVisible shows or hides an object, with no repaint if nothing changes.
 func SetVisible(object fyne.CanvasObject, visible bool) {

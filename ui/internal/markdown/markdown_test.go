@@ -36,3 +36,14 @@ func TestStructure(t *testing.T) {
 		{Kind: Code, Language: "go", Code: "\tunfinished("},
 	}, Parse("## Title\r\n3. **a** `b\\*`\n   - inner\n\n> one\n> two\n\n| x | y |\n|---|--:|\n| 1 |\n\n```go\n\tunfinished("))
 }
+
+func TestStarsOfAProductStayAndABreakInACellBreaks(t *testing.T) {
+	plain := func(spans []Span) (text string) {
+		for _, span := range spans {
+			text += span.Text
+		}
+		return text
+	}
+	assert.Equal(t, "2*3*4 and x**2 + y**2 are so", plain(Parse("2*3*4 and x**2 + y**2 are *so*")[0].Spans))
+	assert.Equal(t, "a\nb", plain(Parse("| a<br>b |\n|---|")[0].Rows[0][0].Spans))
+}

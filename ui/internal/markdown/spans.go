@@ -2,6 +2,8 @@ package markdown
 
 import (
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -45,6 +47,9 @@ func (r *reader) inline(node ast.Node, span Span) []Span {
 		return []Span{span}
 	case *ast.RawHTML:
 		span.Text = string(node.Segments.Value(r.source))
+		if node.Parent().Kind() == extast.KindTableCell && lineBreakTag.MatchString(span.Text) {
+			span.Text = "\n"
+		}
 		return []Span{span}
 	case *ast.AutoLink:
 		span.Text, span.Link = string(node.Label(r.source)), webAddress(node.URL(r.source))
@@ -59,11 +64,30 @@ func (r *reader) inline(node ast.Node, span Span) []Span {
 	case *ast.CodeSpan:
 		span.Code = true
 	case *ast.Emphasis:
+		if r.isProduct(node) {
+			stars := span
+			stars.Text = strings.Repeat("*", node.Level)
+			return slices.Concat([]Span{stars}, r.spans(node, span), []Span{stars})
+		}
 		span.Bold, span.Italic = span.Bold || node.Level > 1, span.Italic || node.Level == 1
 	case *extast.Strikethrough:
 		span.Strike = true
 	}
 	return r.spans(node, span)
+}
+
+var (
+	// lineBreakTag is the only way to break a line in a table's cell.
+	lineBreakTag = regexp.MustCompile(`(?i)^<br ?/?>$`)
+	operandEnd   = regexp.MustCompile(`[0-9A-Za-z)]$`)
+	operandStart = regexp.MustCompile(`^[0-9A-Za-z(]`)
+)
+
+// isProduct tells the stars of 2*3*4 from emphasis, which models never put inside a word.
+func (r *reader) isProduct(node *ast.Emphasis) bool {
+	before, hasBefore := node.PreviousSibling().(*ast.Text)
+	after, hasAfter := node.NextSibling().(*ast.Text)
+	return hasBefore && hasAfter && operandEnd.MatchString(r.text(before)) && operandStart.MatchString(r.text(after))
 }
 
 // text keeps single line breaks, which models mean as such in verse and addresses.

@@ -169,7 +169,11 @@ func (v *View) layoutFooter(r *row, width float32) *page {
 			v.actions.Inspect(*r.message.Run)
 		}
 	}
-	p := caption(kit.Note, kit.Note.Fit(r.message.Run.Summary(), width), tap, help)
+	summary := r.message.Run.Summary()
+	if v.mixesModels {
+		summary = r.message.Run.Model + " · " + summary
+	}
+	p := caption(kit.Note, kit.Note.Fit(summary, width), tap, help)
 	var y float32
 	if p.width+actionGap+links.width > width {
 		y = captionHeight

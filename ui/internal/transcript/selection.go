@@ -131,7 +131,7 @@ func (v *View) SelectedText() string {
 			separator = ""
 		}
 	}
-	return strings.ToValidUTF8(text.String(), "") // a resize can move an offset into a character
+	return strings.ToValidUTF8(text.String(), "") // a growing reply can move an offset into a character
 }
 
 // TypedShortcut implements fyne.Shortcutable.

@@ -43,7 +43,10 @@ type View struct {
 
 	rows            []*row
 	firstRemembered int64
-	offset          float32 // of the viewport from the top of the content
+	// mixesModels is set when the replies are not all from one model.
+	mixesModels bool
+	width       float32 // of the text, at the last frame
+	offset      float32 // of the viewport from the top of the content
 	// following keeps the end in view as a reply grows.
 	following bool
 
@@ -61,15 +64,18 @@ func New(actions Actions, tips *kit.Tips) *View {
 
 // SetThread replaces the messages. With toEnd set it scrolls to the last.
 func (v *View) SetThread(thread []store.Message, toEnd bool) {
-	rows := make([]*row, len(thread))
+	rows, models := make([]*row, len(thread)), map[string]bool{}
 	for i, message := range thread {
+		if message.Run != nil {
+			models[message.Run.Model] = true
+		}
 		rows[i] = &row{}
 		if i < len(v.rows) && v.rows[i].message.ID == message.ID {
 			rows[i] = v.rows[i]
 		}
 		rows[i].message, rows[i].progress, rows[i].width = message, nil, 0
 	}
-	v.rows, v.firstRemembered = rows, chat.FirstRemembered(thread)
+	v.rows, v.firstRemembered, v.mixesModels = rows, chat.FirstRemembered(thread), len(models) > 1
 	if toEnd {
 		v.following = true
 	}
@@ -122,6 +128,9 @@ func column(size fyne.Size) (left, width float32) {
 // as guessed heights turn into real ones.
 func (v *View) layoutVisible(size fyne.Size) {
 	_, width := column(size)
+	if width != v.width { // a selection counts in lines, which now break elsewhere
+		v.width, v.selection = width, selection{}
+	}
 	if v.following {
 		for i, covered := len(v.rows)-1, float32(0); i >= 0 && covered < size.Height; i-- {
 			if v.rows[i].width != width {

@@ -1,0 +1,104 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+const (
+	// attempts is how often in a row a request may fail without getting further.
+	attempts = 4
+	// longestWait is the most that the hub may tell us to wait before we give up.
+	longestWait = 5 * time.Minute
+	// maxAnswerBytes bounds a listing or a tokenizer.
+	maxAnswerBytes = 64 << 20
+)
+
+// transient marks a fault that a retry may overcome.
+type transient struct {
+	error
+	wait time.Duration // as the hub asks; 0 if it does not
+}
+
+func (c *Client) retry(ctx context.Context, try func() (advanced bool, err error)) error {
+	for failures := 1; ; failures++ {
+		advanced, err := try()
+		if advanced {
+			failures = 1
+		}
+		fault, passing := errors.AsType[transient](err)
+		if !passing || failures == attempts || fault.wait > longestWait {
+			return err
+		}
+		select {
+		case <-time.After(max(fault.wait, c.retryPause*time.Duration(failures))):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// ask makes a short request, with retries, and hands the response to read.
+func (c *Client) ask(ctx context.Context, method string, address *url.URL, read func(*http.Response) error) error {
+	return c.retry(ctx, func() (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, c.patience)
+		defer cancel()
+		response, err := c.request(ctx, method, address, 0)
+		if err != nil {
+			return false, err
+		}
+		defer response.Body.Close()
+		return false, read(response)
+	})
+}
+
+// request returns a successful response, for the bytes from offset on if the
+// server honours that.
+func (c *Client) request(ctx context.Context, method string, address *url.URL, offset int64) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept-Encoding", "identity") // sizes and ranges are of the file itself
+	if offset > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	response, err := (&http.Client{Transport: c.bearer}).Do(request)
+	if errors.Is(ctx.Err(), context.Canceled) && err != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, transient{error: fmt.Errorf("the model hub at %s cannot be reached; check the connection and try again", c.bearer.Host.Host)}
+	}
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusPartialContent {
+		return response, nil
+	}
+	_ = response.Body.Close() // only the status matters
+	return nil, c.refusal(response)
+}
+
+func (c *Client) refusal(response *http.Response) error {
+	const tokenRemedy = `set HF_TOKEN or run "hf auth login"`
+	status, code := response.StatusCode, response.Header.Get("X-Error-Code")
+	switch {
+	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // 0 if it is absent
+		return transient{fmt.Errorf("the model hub is busy or down (HTTP %d); try again later", status), time.Duration(seconds) * time.Second}
+	case response.Request.URL.Host != c.bearer.Host.Host: // a signed address has expired, and asking again gives a new one
+		return transient{error: fmt.Errorf("the model hub's download server refused the file (HTTP %d); try again later", status)}
+	case code == "GatedRepo" && c.bearer.Key == "":
+		return errors.New("the repository is gated; accept its terms on its Hugging Face page, then " + tokenRemedy)
+	case code == "GatedRepo":
+		return errors.New("the repository is gated and your token has no access; accept its terms on its Hugging Face page")
+	case code == "RevisionNotFound":
+		return errors.New("the repository has no such branch or commit; check the address")
+	case code == "RepoNotFound", status == http.StatusUnauthorized:
+		return errors.New("the model hub has no such public repository; check its name, or for a private one " + tokenRemedy)
+	}
+	return fmt.Errorf("the model hub does not serve %s (HTTP %d); check the name, and HF_ENDPOINT if you set it", response.Request.URL.Path, status)
+}

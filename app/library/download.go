@@ -1,0 +1,170 @@
+package library
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tokgauge/app/internal/convert"
+	"tokgauge/app/internal/hub"
+	"tokgauge/app/job"
+	"tokgauge/inference/gguf"
+)
+
+// Download fetches an offer into the library, unless it is there. A download
+// that was cancelled or broke off resumes. Any quants are then made from it.
+func (l *Library) Download(offer Offer, quants ...gguf.Quant) *Task {
+	return l.start(offer.Name, func(w work) ([]Model, error) {
+		model, err := w.download(offer)
+		if err != nil {
+			return nil, err
+		}
+		made, err := w.quantizeAll(model, quants, "")
+		return append([]Model{model}, made...), err
+	})
+}
+
+func (w work) download(offer Offer) (Model, error) {
+	target := w.target(offer)
+	scratch, release, err := w.claim(target)
+	if err != nil {
+		return Model{}, err
+	}
+	defer release()
+	if model, err := w.describeFile(target); err == nil {
+		return model, nil
+	}
+	folder, err := w.fetch(offer, scratch)
+	if err != nil {
+		return Model{}, err
+	}
+	if offer.Converts {
+		err = w.convert(folder, scratch, target)
+	} else {
+		err = install(filepath.Join(folder, path.Base(offer.paths[0])), target)
+	}
+	if err != nil && (w.ctx.Err() != nil || isDiskFull(err)) {
+		return Model{}, err // the download is sound, and is kept for the next try
+	}
+	if err = errors.Join(err, os.RemoveAll(scratch)); err != nil {
+		return Model{}, err
+	}
+	return w.describeFile(target)
+}
+
+// fetch downloads an offer's files into a folder below scratch. That is named
+// for their contents, so that parts of two versions never mix.
+func (w work) fetch(offer Offer, scratch string) (folder string, err error) {
+	w.report(job.Progress{Stage: "Contacting the model hub"})
+	client, err := hub.FromEnvironment()
+	if err != nil {
+		return "", err
+	}
+	files, err := client.Describe(w.ctx, offer.Repo, offer.revision, offer.paths)
+	if err != nil {
+		return "", err
+	}
+	var done, total int64
+	version := sha256.New()
+	for _, file := range files {
+		total += max(file.Size, 0)
+		version.Write([]byte(cmp.Or(file.SHA256, file.Revision)))
+	}
+	folder = filepath.Join(scratch, fmt.Sprintf("%.8x", version.Sum(nil)))
+	if _, err := os.Stat(folder); err != nil {
+		_ = os.RemoveAll(scratch) // another version's parts are of no use
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return "", err
+	}
+	needed := total - bytesIn(folder, func(string) bool { return true })
+	if offer.Converts {
+		needed += 2 * total
+	}
+	if err := needSpace(w.folder, needed); err != nil {
+		return "", err
+	}
+	for _, file := range files {
+		err := client.Download(w.ctx, file, filepath.Join(folder, path.Base(file.Path)), func(held int64) {
+			w.report(job.Progress{Stage: "Downloading", Done: done + held, Total: total, InBytes: true})
+		})
+		if err != nil {
+			return "", err
+		}
+		done += max(file.Size, 0)
+	}
+	return folder, nil
+}
+
+func bytesIn(folder string, counts func(name string) bool) (total int64) {
+	entries, _ := os.ReadDir(folder) // an unreadable folder holds nothing
+	for _, entry := range entries {
+		if info, err := os.Stat(filepath.Join(folder, entry.Name())); err == nil && counts(entry.Name()) {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+// install moves a model into place if its header is sound. The first shard goes
+// last, as a model counts as present by that.
+func install(source, target string) error {
+	if _, err := gguf.Read(source); err != nil {
+		return err
+	}
+	targets := gguf.Shards(target)
+	for i, shard := range slices.Backward(gguf.Shards(source)) {
+		if err := os.Rename(shard, targets[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w work) convert(folder, scratch, target string) error {
+	w.report(job.Progress{Stage: "Converting to GGUF"})
+	converted := filepath.Join(scratch, filepath.Base(target))
+	defer os.Remove(converted)
+	if err := convert.ToGGUF(w.ctx, folder, converted); err != nil {
+		return err
+	}
+	return install(converted, target)
+}
+
+// Convert makes an F16 file in the library from a folder of safetensors.
+func (l *Library) Convert(folder string) *Task {
+	name := filepath.Base(folder)
+	// In the Hugging Face cache it is models--OWNER--NAME/snapshots/COMMIT.
+	if cached := strings.Split(filepath.Base(filepath.Dir(filepath.Dir(folder))), "--"); len(cached) == 3 && cached[0] == "models" {
+		name = cached[2]
+	}
+	target := filepath.Join(l.folder, strings.TrimLeft(name, ".")+"-F16.gguf")
+	return l.start(name, func(w work) ([]Model, error) {
+		scratch, release, err := w.claim(target)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		defer func() { _ = os.RemoveAll(scratch) }() // it is empty by then
+		weights := bytesIn(folder, isWeights)
+		if weights == 0 {
+			return nil, fmt.Errorf("the folder %s has no safetensors files; to list its GGUF files, add it as a folder", folder)
+		}
+		if _, err := os.Stat(target); err == nil {
+			return nil, fmt.Errorf("the library already has %s; delete it or rename the folder, then convert again", filepath.Base(target))
+		}
+		if err := cmp.Or(needSpace(w.folder, 2*weights), os.MkdirAll(scratch, 0o700)); err != nil {
+			return nil, err
+		}
+		if err := w.convert(folder, scratch, target); err != nil {
+			return nil, err
+		}
+		return one(w.describeFile(target))
+	})
+}

@@ -1,0 +1,84 @@
+package library
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"tokgauge/inference/gguf"
+)
+
+// headerFormat changes when gguf.Read comes to say something else of a file.
+const headerFormat = 1
+
+// fileFacts is what reading a file's header gave.
+type fileFacts struct {
+	// Stamp changes whenever any of the model's files does.
+	Stamp     string
+	Header    gguf.Header // without its footprint, which is large
+	SizeBytes int64
+	Problem   string
+	NotChat   bool
+}
+
+// headerCache spares reading the header of every file for every listing. It is
+// only a cache: a fault in reading or writing it costs time and nothing else.
+type headerCache struct {
+	path string
+
+	mu      sync.Mutex
+	facts   map[string]fileFacts // by path; nil until loaded
+	changed bool
+}
+
+func (c *headerCache) read(path string) fileFacts {
+	now := fileFacts{Stamp: fmt.Sprint(headerFormat)}
+	for _, shard := range gguf.Shards(path) {
+		if info, err := os.Stat(shard); err == nil {
+			now.Stamp += fmt.Sprint(" ", info.Size(), " ", info.ModTime().UnixNano(), " ", info.Mode())
+			now.SizeBytes += info.Size()
+		}
+	}
+	if known := c.get(path); known.Stamp == now.Stamp {
+		return known
+	}
+	header, err := gguf.Read(path)
+	now.Header, now.Header.Footprint = header, gguf.Footprint{}
+	if err != nil {
+		now.Problem, now.NotChat = err.Error(), errors.Is(err, gguf.ErrNotChatModel)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.facts[path], c.changed = now, true
+	return now
+}
+
+func (c *headerCache) get(path string) fileFacts {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.facts == nil {
+		text, _ := os.ReadFile(c.path)
+		if json.Unmarshal(text, &c.facts) != nil || c.facts == nil {
+			c.facts = map[string]fileFacts{}
+		}
+	}
+	return c.facts[path]
+}
+
+func (c *headerCache) save() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.changed {
+		return
+	}
+	for path := range c.facts {
+		if _, err := os.Stat(path); err != nil {
+			delete(c.facts, path)
+		}
+	}
+	text, _ := json.Marshal(c.facts)
+	c.changed = os.MkdirAll(filepath.Dir(c.path), 0o700) != nil || os.WriteFile(c.path, text, 0o600) != nil
+}

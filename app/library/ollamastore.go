@@ -1,0 +1,90 @@
+package library
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const blobPrefix = "sha256-"
+
+var digestPattern = regexp.MustCompile(`^sha256[:-]([0-9a-f]{64})$`)
+
+// ollamaDialect lists architectures that llama.cpp knows too, but whose keys or
+// tensors Ollama's own files name differently.
+var ollamaDialect = []string{"gemma3", "gemma3n", "gpt-oss", "lfm2", "lfm2moe", "llama4", "mistral3", "nemotron_h", "nemotron_h_moe", "qwen3next", "qwen3vl", "qwen3vlmoe"}
+
+func ollamaStores() []string {
+	if folder := os.Getenv("OLLAMA_MODELS"); folder != "" {
+		return []string{ExpandPath(folder)}
+	}
+	return []string{ExpandPath("~/.ollama/models"), "/usr/share/ollama/.ollama/models"}
+}
+
+// ollamaStoreModels reads Ollama's store from disk, so it need not be running.
+func (l *Library) ollamaStoreModels() (models []Model) {
+	for _, folder := range ollamaStores() {
+		manifests, _ := fs.Glob(os.DirFS(folder), "manifests*/*/*/*/*") // layout, registry, namespace, model, tag
+		for _, manifest := range manifests {
+			name := ollamaName(strings.Split(manifest, "/")[1:])
+			blob := modelBlob(folder, filepath.Join(folder, manifest), 1)
+			if blob == "" || slices.ContainsFunc(models, func(m Model) bool { return m.alias == name }) {
+				continue
+			}
+			facts := l.headers.read(blob)
+			if facts.NotChat {
+				continue
+			}
+			model := l.modelOf(blob, facts)
+			model.alias, model.Where = name, "Ollama's store"
+			// Without a template in the file, only Ollama has the model's chat format.
+			inDialect := facts.Problem != "" || model.TooNew || facts.Header.HasTowers || !facts.Header.HasTemplate || slices.Contains(ollamaDialect, model.Architecture)
+			if inDialect && facts.SizeBytes > 0 {
+				model.Ref, model.Problem, model.TooNew, model.Note = ollamaPrefix+name, "", false, "In Ollama's own format: it runs through Ollama."
+			}
+			models = append(models, model)
+		}
+	}
+	return models
+}
+
+func ollamaName(parts []string) string {
+	registry, namespace, name := parts[0], parts[1], parts[2]+":"+parts[3]
+	switch {
+	case registry != "registry.ollama.ai" && registry != "ollama.com":
+		return registry + "/" + namespace + "/" + name
+	case namespace != "library":
+		return namespace + "/" + name
+	}
+	return name
+}
+
+// modelBlob returns the path of a manifest's weights, or "" if it has none, as
+// for a cloud model. A newer manifest may list others, one for each format.
+func modelBlob(folder, manifestPath string, nesting int) string {
+	var manifest struct {
+		Layers, Manifests []struct{ MediaType, Digest string }
+	}
+	text, _ := os.ReadFile(manifestPath) // a damaged manifest is Ollama's to report
+	_ = json.Unmarshal(text, &manifest)
+	for _, part := range append(manifest.Layers, manifest.Manifests...) {
+		digest := digestPattern.FindStringSubmatch(part.Digest)
+		if digest == nil {
+			continue
+		}
+		blob := filepath.Join(folder, "blobs", blobPrefix+digest[1])
+		if part.MediaType == "application/vnd.ollama.image.model" {
+			return blob
+		}
+		if strings.Contains(part.MediaType, "manifest") && nesting > 0 {
+			if inner := modelBlob(folder, blob, nesting-1); inner != "" {
+				return inner
+			}
+		}
+	}
+	return ""
+}

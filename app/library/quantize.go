@@ -1,0 +1,121 @@
+package library
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tokgauge/app/job"
+	"tokgauge/inference/gguf"
+)
+
+// QuantNames lists the types that can be made.
+func QuantNames() string {
+	var names []string
+	for _, quant := range gguf.Quants {
+		names = append(names, quant.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// ParseQuants reads typed quantizations, which commas may also separate.
+func ParseQuants(typed []string) (quants []gguf.Quant, err error) {
+	for name := range strings.FieldsFuncSeq(strings.Join(typed, ","), func(r rune) bool { return r == ',' || r == ' ' }) {
+		quant, found := gguf.FindQuant(name)
+		if !found {
+			return nil, fmt.Errorf("the type %q is unknown or needs an importance matrix; choose from %s", name, QuantNames())
+		}
+		if !slices.Contains(quants, quant) {
+			quants = append(quants, quant)
+		}
+	}
+	if len(quants) == 0 {
+		return nil, errors.New("no quantization is chosen; pick one, such as Q4_K_M")
+	}
+	return quants, nil
+}
+
+// RequantizeWarning is to be shown before quantizing the model; "" if there is nothing to warn of.
+func (m Model) RequantizeWarning() string {
+	if gguf.IsUnquantized(m.Quant) {
+		return ""
+	}
+	return fmt.Sprintf("This file is already quantized (%s), so the result loses more quality than one made from F16 or BF16.", m.Quant)
+}
+
+// CanQuantize says why the bundled engine cannot quantize the model, or returns nil.
+func (m Model) CanQuantize() error {
+	switch {
+	case m.Problem != "":
+		return errors.New(m.Problem)
+	case m.OnServer():
+		return errors.New("only a GGUF file can be quantized, not a server's model; download its F16 or BF16 file")
+	case m.TooNew:
+		return fmt.Errorf("the bundled engine does not know the architecture %q, so it cannot quantize it; download the quantization that you want", m.Architecture)
+	}
+	return nil
+}
+
+// Quantize makes each quantization of a model in folder, or in the library's
+// own if that is "". A file that is there already is kept.
+func (l *Library) Quantize(source Model, quants []gguf.Quant, folder string) *Task {
+	return l.start(source.Family(), func(w work) ([]Model, error) { return w.quantizeAll(source, quants, folder) })
+}
+
+func (w work) quantizeAll(source Model, quants []gguf.Quant, folder string) (made []Model, err error) {
+	if folder == "" && source.Owned {
+		folder = filepath.Dir(source.Path)
+	}
+	for _, quant := range quants {
+		if err := source.CanQuantize(); err != nil {
+			return nil, err
+		}
+		name := strings.NewReplacer("/", "-", ":", "-").Replace(source.Family()) + "-" + quant.Name + ".gguf"
+		model, err := w.quantize(source, quant, filepath.Join(cmp.Or(folder, w.folder), name))
+		if err != nil {
+			return made, err
+		}
+		made = append(made, model)
+	}
+	return made, nil
+}
+
+func (w work) quantize(source Model, quant gguf.Quant, target string) (Model, error) {
+	_, release, err := w.claim(target)
+	if err != nil {
+		return Model{}, err
+	}
+	defer release()
+	if _, err := os.Lstat(target); err == nil {
+		if model, err := w.describeFile(target); err == nil && model.Quant == quant.Name && model.Parameters == source.Parameters {
+			return model, nil
+		}
+		return Model{}, fmt.Errorf("another file is in the way at %s; move it, or choose another folder", target)
+	}
+	folder := filepath.Dir(target)
+	if err := needSpace(folder, int64(float64(source.Parameters)*quant.BitsPerWeight/8)); err != nil {
+		return Model{}, err
+	}
+	// Beside the target, so that the rename stays on one disk.
+	partial := filepath.Join(folder, "."+filepath.Base(target)+".part")
+	if err := os.WriteFile(partial, nil, 0o600); err != nil {
+		return Model{}, fmt.Errorf("the folder %s is not writable (%w); choose another", folder, errors.Unwrap(err))
+	}
+	defer os.Remove(partial)
+	stage := "Making " + quant.Name
+	w.report(job.Progress{Stage: stage})
+	err = w.bundled.Quantize(w.ctx, source.Path, partial, quant, func(done, total int) {
+		w.report(job.Progress{Stage: stage, Done: int64(done), Total: int64(total)})
+	})
+	if err != nil {
+		return Model{}, cmp.Or(needSpace(folder, 1<<20), err) // the engine calls a full disk a stream error
+	}
+	if err := install(partial, target); err != nil {
+		return Model{}, err
+	}
+	return w.describeFile(target)
+}

@@ -1,0 +1,33 @@
+// Package room judges whether a prompt leaves room for a reply, for servers
+// that count a prompt only by reading it.
+package room
+
+import "tokgauge/inference"
+
+// Judge goes by how the previous prompt tokenized. The zero value lets every prompt pass.
+type Judge struct{ tokensPerByte float64 }
+
+func promptBytes(request inference.Request) (bytes int) {
+	for _, message := range request.Messages {
+		bytes += len(message.Content)
+	}
+	return bytes
+}
+
+// Check refuses a request that is expected to leave less than its ReplyRoom.
+// contextTokens is 0 if unknown.
+func (j *Judge) Check(request inference.Request, contextTokens int) error {
+	expected := int(j.tokensPerByte * float64(promptBytes(request)))
+	if request.ReplyRoom > 0 && contextTokens > 0 && expected+request.ReplyRoom > contextTokens {
+		return &inference.OverflowError{ContextTokens: contextTokens}
+	}
+	return nil
+}
+
+// Learn takes note of a request's real length.
+func (j *Judge) Learn(request inference.Request, timing inference.Timing) {
+	const informativeBytes = 500 // a shorter prompt is mostly template
+	if bytes := promptBytes(request); timing.PromptTokens != nil && bytes >= informativeBytes {
+		j.tokensPerByte = float64(*timing.PromptTokens) / float64(bytes)
+	}
+}

@@ -1,0 +1,112 @@
+package openai
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"tokgauge/inference"
+	"tokgauge/inference/internal/room"
+)
+
+// Backend runs one of a server's models.
+type Backend struct {
+	server *Server
+	model  string
+	loaded *inference.Loaded // nil until the server has been asked
+	judge  room.Judge
+}
+
+// Open returns a back end for a model. Nothing is sent until Load.
+func (s *Server) Open(model string) *Backend { return &Backend{server: s, model: model} }
+
+// Load only asks for the context size: the API cannot load a model. It always
+// counts as remote, since even a loopback port may be a tunnel to another machine.
+func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, _ func(float64)) (inference.Loaded, error) {
+	if b.loaded == nil {
+		b.loaded = &inference.Loaded{Engine: "OpenAI-compatible", Remote: true, ContextTokens: b.contextTokens(ctx)}
+	}
+	loaded := *b.loaded
+	if options != (inference.LoadOptions{}) {
+		loaded.Warnings = []string{"The context size and threads are the server's own settings, so this chat's were not used."}
+	}
+	return loaded, ctx.Err()
+}
+
+// contextTokens is 0 if the server does not say; the request that follows
+// reports one that is down.
+func (b *Backend) contextTokens(ctx context.Context) int {
+	models, err := b.server.Models(ctx)
+	if err != nil {
+		return 0
+	}
+	for _, model := range models {
+		if model.ID == b.model && model.ContextTokens > 0 {
+			return model.ContextTokens
+		}
+	}
+	properties, _ := query[struct { // llama-server's
+		Settings struct {
+			Context int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}](ctx, b.server, "props")
+	return properties.Settings.Context
+}
+
+type message struct {
+	Role    inference.Role `json:"role"`
+	Content string         `json:"content"`
+}
+
+// completionRequest embeds Sampling, whose JSON names are the API's own.
+type completionRequest struct {
+	inference.Sampling
+	// RepetitionPenalty is vLLM's name for the repeat penalty.
+	RepetitionPenalty *float64  `json:"repetition_penalty,omitempty"`
+	Model             string    `json:"model"`
+	Messages          []message `json:"messages"`
+	Stream            bool      `json:"stream"`
+	StreamOptions     struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+}
+
+// Generate streams a reply.
+func (b *Backend) Generate(ctx context.Context, request inference.Request, observer inference.Observer) (inference.Timing, error) {
+	if err := b.judge.Check(request, b.loaded.ContextTokens); err != nil {
+		return inference.Timing{}, err
+	}
+	completion := completionRequest{Sampling: request.Sampling, RepetitionPenalty: request.Sampling.RepeatPenalty, Model: b.model, Stream: true}
+	completion.StreamOptions.IncludeUsage = true
+	for _, m := range request.Messages {
+		completion.Messages = append(completion.Messages, message(m))
+	}
+	content, err := json.Marshal(completion)
+	if err != nil {
+		return inference.Timing{}, err
+	}
+
+	reply := stream{server: b.server, observer: observer, began: time.Now()}
+	body, err := b.server.send(ctx, http.MethodPost, "v1/chat/completions", content)
+	if err == nil {
+		defer body.Close()
+		err = reply.read(body)
+	}
+	if overflow, ok := errors.AsType[*inference.OverflowError](err); ok {
+		overflow.ContextTokens = cmp.Or(overflow.ContextTokens, b.loaded.ContextTokens)
+	}
+	if err != nil {
+		return inference.Timing{}, cmp.Or(ctx.Err(), err)
+	}
+	b.judge.Learn(request, reply.timing)
+	return reply.timing, nil
+}
+
+// Unload forgets what is known of the server, which keeps its model.
+func (b *Backend) Unload() error {
+	b.loaded = nil
+	return nil
+}

@@ -1,0 +1,113 @@
+// Package openai runs models on a server with an OpenAI-compatible API, such as
+// llama-server, LM Studio or vLLM.
+package openai
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"tokgauge/inference"
+	"tokgauge/internal/web"
+)
+
+const (
+	// queryTimeout bounds the requests that do no model work.
+	queryTimeout = 5 * time.Second
+	// maxBodyBytes bounds a listing, an error or one line of a stream.
+	maxBodyBytes = 8 << 20
+)
+
+// Server is one such server.
+type Server struct{ bearer web.Bearer }
+
+// At returns the server at a base URL, without "/v1". The key may be empty.
+func At(address *url.URL, key string) *Server { return &Server{web.Bearer{Host: address, Key: key}} }
+
+// Model is a model that a server offers.
+type Model struct {
+	ID string `json:"id"`
+	// ContextTokens is 0 unless the server says, as vLLM does.
+	ContextTokens int `json:"max_model_len"`
+}
+
+// Models lists the server's models.
+func (s *Server) Models(ctx context.Context) ([]Model, error) {
+	list, err := query[struct{ Data []Model }](ctx, s, "v1/models")
+	if err == nil && list.Data == nil {
+		err = s.notCompatible()
+	}
+	return list.Data, err
+}
+
+func (s *Server) notCompatible() error {
+	return fmt.Errorf("the server at %s does not answer like an OpenAI-compatible one; check the address and its port", s.bearer.Host.Host)
+}
+
+func query[T any](ctx context.Context, s *Server, path string) (answer T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	body, err := s.send(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return answer, err
+	}
+	defer body.Close()
+	if json.NewDecoder(io.LimitReader(body, maxBodyBytes)).Decode(&answer) != nil {
+		return answer, s.notCompatible()
+	}
+	return answer, nil
+}
+
+// send returns the body of a successful response.
+func (s *Server) send(ctx context.Context, method, path string, content []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, s.bearer.Host.JoinPath(path).String(), bytes.NewReader(content))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := (&http.Client{Transport: s.bearer}).Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("no server answers at %s; start it, or check the address", s.bearer.Host.Host)
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+		return nil, fmt.Errorf("the server at %s wants a valid key; save the server with its key, or set TOKGAUGE_API_KEY", s.bearer.Host.Host)
+	}
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes)) // a part is better than nothing
+	if !json.Valid(text) && response.StatusCode < http.StatusInternalServerError {
+		return nil, s.notCompatible()
+	}
+	return nil, s.reported([]byte(cmp.Or(string(text), response.Status)))
+}
+
+// reported reads an error in any of the shapes that servers use: a bare text,
+// or an object with a message, either of them perhaps under "error".
+func (s *Server) reported(body []byte) error {
+	var fault struct {
+		Error        json.RawMessage
+		Message      string
+		PromptTokens int `json:"n_prompt_tokens"`
+		Context      int `json:"n_ctx"`
+	}
+	message := string(body)
+	if json.Unmarshal(body, &message) != nil && json.Unmarshal(body, &fault) == nil {
+		if len(fault.Error) > 0 {
+			return s.reported(fault.Error)
+		}
+		message = cmp.Or(fault.Message, message)
+	}
+	if strings.Contains(message, "context size") || strings.Contains(message, "context length") {
+		return &inference.OverflowError{PromptTokens: fault.PromptTokens, ContextTokens: fault.Context}
+	}
+	return fmt.Errorf("the server reported %q; retry, or see its log", s.bearer.Quote(message))
+}

@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ollama/ollama/fs/ggml"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/chat"
+	"tokgauge/internal/testkit"
+)
+
+const serverKey = "sk-test-0123"
+
+// startLlamaServer serves the starter as "remote", behind serverKey.
+func startLlamaServer(tb testing.TB) (address string) {
+	address = freeAddress(tb)
+	host, port, _ := net.SplitHostPort(address)
+	background(tb, exec.Command(installed(tb, "llama-server"), "-m", starter(tb), "--alias", "remote", "--host", host, "--port", port,
+		"--api-key", serverKey, "--ctx-size", "512", "--parallel", "1", "--jinja"))
+	testkit.Eventually(tb, "llama-server is ready", func() bool {
+		response, err := http.Get("http://" + address + "/health")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
+	return address
+}
+
+func assertNoLocalGauges(t *testing.T, reply fields) {
+	for _, gauge := range []string{"bandwidth_utilization", "ceiling_tokens_per_second", "cpu_busy", "memory_used_bytes", "joules_per_token"} {
+		assert.Nil(t, reply[gauge], gauge)
+	}
+	assert.Empty(t, reply["gpus"])
+}
+
+func TestAChatThroughARealLlamaServer(t *testing.T) {
+	address, u := startLlamaServer(t), newUser(t)
+	assert.Contains(t, u.run("", "chat", "openai:remote", "Hi", "--server", address).stderr, "wants a valid key")
+
+	u.with("TOKGAUGE_API_KEY=" + serverKey)
+	first := u.assertKnowsParis("openai:remote", "--server", "http://"+address+"/v1/")
+	assert.Positive(t, first.number("tokens_per_second"))
+	assert.Positive(t, first.number("prompt_tokens_per_second"))
+	assert.Empty(t, first["estimated"])
+	assertNoLocalGauges(t, first)
+
+	u.succeed("servers", "add", "box", address)
+	u.with("TOKGAUGE_API_KEY=")
+	second := u.assertKnowsParis("openai:remote")
+	assert.Equal(t, first["prompt_tokens"], second["prompt_tokens"])
+	assert.Positive(t, second.number("cached_tokens"))
+
+	everything := chat.Markdown(u.saved()) + fmt.Sprint(u.saved()) + u.succeed("servers") + u.succeed("servers", "--json") + u.succeed("models", "--json")
+	assert.Contains(t, everything, address)
+	assert.NotContains(t, everything, serverKey)
+	assert.Contains(t, u.run(strings.Repeat("7", 600), "chat", "openai:remote").stderr, "but the context holds 512")
+}
+
+func TestAKeyIsCheckedWhenItsServerIsSaved(t *testing.T) {
+	got := newUser(t).with("TOKGAUGE_API_KEY=wrong").run("", "servers", "add", "box", startLlamaServer(t))
+	assert.Contains(t, got.stderr, "wants a valid key")
+}
+
+// tooNew has random weights in an architecture that llama-server knows and the bundled engine does not.
+func tooNew(t *testing.T) string {
+	shape := modelShape{layers: 1, width: 256, feedForward: 256, vocabulary: 49152, architecture: "maincoder"}
+	return randomModel(t, filepath.Join(t.TempDir(), "new.gguf"), shape,
+		&ggml.Tensor{Name: "blk.0.attn_q_norm.weight", Shape: []uint64{64}, WriterTo: ones(64)},
+		&ggml.Tensor{Name: "blk.0.attn_k_norm.weight", Shape: []uint64{64}, WriterTo: ones(64)})
+}
+
+func TestANewerModelRunsOnTheUsersLlamaServer(t *testing.T) {
+	u, model := newUser(t), tooNew(t)
+	assert.Contains(t, u.run("", "chat", model, "Hi").stderr, "install a recent llama-server")
+
+	u.succeed("models", "llama-server", installed(t, "llama-server"))
+	assert.Contains(t, u.list("models", "--dir", filepath.Dir(model))[0]["note"], "it runs through your llama-server")
+	reply := u.json("chat", model, "Hi", "--max-tokens", "8", "--temperature", "0")
+	assert.Equal(t, []any{"llama-server", 8.0}, []any{reply["engine"], reply["output_tokens"]})
+	assert.Contains(t, u.run("", "chat", testkit.SmallGGUF(t, t.TempDir()+"/m.gguf", "future9"), "Hi").stderr, "unknown model architecture: 'future9'")
+}
+
+func TestTheLlamaServerOnThePathEndsWithTheProgram(t *testing.T) {
+	u := newUser(t).with("PATH=" + filepath.Dir(installed(t, "llama-server")))
+	assert.Positive(t, u.assertKnowsParis("llama-server:"+starter(t)).number("bandwidth_utilization"))
+	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
+		u := newUser(t).with("PATH=" + filepath.Dir(installed(t, "llama-server")))
+		command := u.command("chat", "llama-server:"+starter(t), storyRequest, "--temperature", "0")
+		background(t, command)
+		u.awaitText(1)
+		servers := workersOf(t, command.Process.Pid)
+		require.Len(t, servers, 1)
+		require.NoError(t, command.Process.Signal(signal))
+		testkit.Eventually(t, "llama-server exits", func() bool { return hasExited(servers[0]) })
+	}
+}
+
+// startRegistry serves one file as library/tiny, the way that Ollama's registry does.
+func startRegistry(t *testing.T, weights []byte) (model string) {
+	blobs := map[string][]byte{}
+	layer := func(kind string, content []byte) string {
+		digest := fmt.Sprintf("sha256:%x", sha256.Sum256(content))
+		blobs[digest] = content
+		return fmt.Sprintf(`{"mediaType":"application/vnd.%s","digest":%q,"size":%d}`, kind, digest, len(content))
+	}
+	blobs["latest"] = fmt.Appendf(nil, `{"schemaVersion":2,"config":%s,"layers":[%s]}`,
+		layer("docker.container.image.v1+json", []byte(`{"model_format":"gguf"}`)), layer("ollama.image.model", weights))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		content, found := blobs[path.Base(r.URL.Path)]
+		if !found {
+			http.NotFound(w, r)
+			return
+		}
+		w.Header().Set("Location", r.URL.Path)
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/library/tiny"
+}
+
+func TestPullAndCopyIntoARealOllama(t *testing.T) {
+	host := startOllama(t, nil)
+	u, model := newUser(t).with(host), startRegistry(t, testkit.SmallModel(t, "llama"))
+	u.succeed("pull", "ollama:"+model)
+	assert.Contains(t, u.list("models")[0]["name"], "library/tiny:latest")
+	assert.Contains(t, u.run("", "pull", "ollama:"+model+":absent").stderr, "there is no model")
+
+	u.succeed("models", "to-ollama", starter(t))
+	laptop := newUser(t)
+	laptop.succeed("servers", "add", "box", strings.TrimPrefix(host, "OLLAMA_HOST=")+"/")
+	assert.Equal(t, "Ollama", laptop.list("servers")[0]["kind"])
+	assertNoLocalGauges(t, laptop.assertKnowsParis("ollama:tokgauge/smollm2-135m-instruct-f16", "--server", "box"))
+}

@@ -1,0 +1,38 @@
+// Package web holds what the clients of hubs and model servers share.
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// Bearer is a transport that sends a key to one host only. Go's own client
+// would forward it to subdomains on a redirect.
+type Bearer struct {
+	Host *url.URL
+	Key  string // may be empty
+}
+
+// RoundTrip implements http.RoundTripper.
+func (b Bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if b.Key != "" && request.URL.Host == b.Host.Host && request.URL.Scheme == b.Host.Scheme {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+b.Key)
+	}
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+// Quote fits a server's message, which can hold a whole log or echo the key,
+// into a sentence that is safe to store.
+func (b Bearer) Quote(message string) string {
+	const limit = 200
+	if b.Key != "" {
+		message = strings.ReplaceAll(message, b.Key, "[key]")
+	}
+	runes := []rune(strings.Join(strings.Fields(message), " "))
+	if len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return string(runes)
+}

@@ -1,0 +1,162 @@
+package ui
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"fyne.io/fyne/v2"
+
+	"tokgauge/app/library"
+	"tokgauge/inference/gguf"
+	"tokgauge/internal/units"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+// page makes the table's content, anew for each refresh.
+type page func() ([]kit.Field, []kit.Line)
+
+// downloadTab finds models on Hugging Face, and lists a repository's files before any is fetched.
+type downloadTab struct {
+	w     *window
+	root  *fyne.Container
+	query *kit.Entry
+	table *kit.Table
+	page  page
+	// abandon ends the request that is under way.
+	abandon context.CancelFunc
+}
+
+func newDownloadTab(w *window) *downloadTab {
+	t := &downloadTab{w: w, table: kit.NewTable(w.tips), abandon: func() {}}
+	t.query = kit.NewEntry("Words to search for, OWNER/REPO, an address, or ollama:NAME", false)
+	t.query.OnEnter, t.page = t.find, t.firstPage
+	t.root = tabOf(t.query, t.table, kit.NewButton("Find", t.find))
+	return t
+}
+
+func (t *downloadTab) refresh() { t.table.Set(t.page()) }
+
+func (t *downloadTab) show(next page) {
+	t.abandon()
+	t.page = next
+	t.w.library.problem.show("")
+	t.refresh()
+}
+
+func (t *downloadTab) find() {
+	switch typed := strings.TrimSpace(t.query.Text); {
+	case typed == "":
+		t.show(t.firstPage)
+	case library.IsOllamaName(typed):
+		t.show(t.ollamaPage(typed))
+	case library.IsRepository(typed):
+		t.list(typed, t.firstPage)
+	default:
+		t.request(t.firstPage, func(ctx context.Context) (page, error) {
+			found, err := library.Search(ctx, typed)
+			return t.searchPage(found), err
+		})
+	}
+}
+
+func (t *downloadTab) list(typed string, back page) {
+	t.request(back, func(ctx context.Context) (page, error) {
+		listing, err := library.List(ctx, typed)
+		return t.offersPage(listing, back), err
+	})
+}
+
+// request shows the page that ask makes, or goes back with its error.
+func (t *downloadTab) request(back page, ask func(context.Context) (page, error)) {
+	t.show(func() ([]kit.Field, []kit.Line) {
+		return nil, []kit.Line{{Title: "Asking the model hub…", Commands: []kit.Command{command("Cancel", func() { t.show(back) })}}}
+	})
+	ctx, cancel := context.WithCancel(t.w.ctx)
+	t.abandon = cancel
+	t.w.inBackground(func() func() {
+		next, err := ask(ctx)
+		return func() {
+			switch {
+			case ctx.Err() != nil:
+			case err != nil:
+				t.show(back)
+				t.w.library.problem.show(err.Error())
+			default:
+				t.show(next)
+			}
+		}
+	})
+}
+
+var offerFields = []kit.Field{{Title: "QUANT", Width: 120}, {Title: "SIZE", Width: 90}, {Title: "FILE"}}
+
+func (t *downloadTab) firstPage() ([]kit.Field, []kit.Line) {
+	convert := func(folder string) {
+		t.w.library.tasks.start(func() *library.Task { return t.w.app.Library.Convert(folder) })
+	}
+	return []kit.Field{{Width: 120}, {Width: 90}, {}}, []kit.Line{
+		{Title: "The starter", Note: "Tiny, runs anywhere, and comes from its publisher."}, t.offerLine(library.StarterOffer(), nil), {},
+		{Title: "Any other model"},
+		{Note: "Search Hugging Face for GGUF files, or paste a repository's name or address. You see the sizes before anything is downloaded."},
+		{Note: "Download F16 or BF16 once, and TokGauge makes Q8_0, Q4_K_M and the rest from it."},
+		{Note: "Write ollama:llama3.2 to have Ollama pull a model from its own library."},
+		{Note: "A folder of safetensors can be converted if it holds a model of the SmolLM kind.", Commands: []kit.Command{command("Convert a folder…", func() { t.w.chooseFolder(convert) })}},
+	}
+}
+
+func (t *downloadTab) searchPage(found []library.Repository) (self page) {
+	return func() (_ []kit.Field, lines []kit.Line) {
+		if len(found) == 0 {
+			return nil, []kit.Line{{Note: "No repository with GGUF files matches that."}}
+		}
+		for _, repository := range found {
+			lines = append(lines, kit.Line{Cells: []string{repository.Name, units.Count(repository.Downloads)},
+				Commands: []kit.Command{command("Show files", func() { t.list(repository.Name, self) })}})
+		}
+		return []kit.Field{{Title: "REPOSITORY", Width: 440}, {Title: "DOWNLOADS"}}, lines
+	}
+}
+
+func (t *downloadTab) offersPage(listing library.Listing, back page) page {
+	return func() ([]kit.Field, []kit.Line) {
+		lines := []kit.Line{{Title: listing.Offers[0].Repo, Commands: []kit.Command{command("Back", func() { t.show(back) })}}}
+		chosen, then, err := listing.Choose()
+		for _, offer := range listing.Offers {
+			line := t.offerLine(offer, then)
+			if err == nil && offer.Same(chosen) {
+				line.Tint, line.Help = look.Good, "The one that you named, or else the usual choice."
+			}
+			lines = append(lines, line)
+		}
+		return offerFields, lines
+	}
+}
+
+func (t *downloadTab) offerLine(offer library.Offer, then []gguf.Quant) kit.Line {
+	lib := t.w.app.Library
+	act := command("Download", func() { t.w.library.tasks.start(func() *library.Task { return lib.Download(offer, then...) }) })
+	if model := lib.Downloaded(offer); model.Problem == "" && len(then) == 0 {
+		act = command("Downloaded: chat", func() { t.w.chatWith(model.Ref) })
+	}
+	return kit.Line{Cells: []string{cmp.Or(offer.Quant, kit.NoValue), units.Size(offer.SizeBytes), offer.Describe()}, Commands: []kit.Command{act}}
+}
+
+func (t *downloadTab) ollamaPage(typed string) page {
+	lib := t.w.app.Library
+	into := func(label, server string) kit.Line {
+		return kit.Line{Cells: []string{label}, Commands: []kit.Command{command("Pull", func() {
+			t.w.library.tasks.start(func() *library.Task { return lib.PullIntoOllama(typed, server) })
+		})}}
+	}
+	return func() ([]kit.Field, []kit.Line) {
+		lines := []kit.Line{{Title: typed, Note: "Ollama downloads it, and gives its size once it starts."}, into("Into your Ollama", "")}
+		for _, server := range lib.Servers() {
+			if server.Ollama {
+				lines = append(lines, into("Into "+server.Name, server.Name))
+			}
+		}
+		return []kit.Field{{}}, lines
+	}
+}

@@ -1,0 +1,53 @@
+package ui
+
+import (
+	"slices"
+
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/library"
+	"tokgauge/inference/gguf"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+// usualQuants are ticked at first: with the original they answer what F16, Q8 and Q4 cost.
+var usualQuants = []string{"Q8_0", "Q4_K_M"}
+
+func (w *window) askToQuantize(source library.Model) {
+	models, warning := w.models.local(), source.RequantizeWarning()
+	grid := container.NewGridWithColumns(4)
+	var boxes []*widget.Check
+	for _, quant := range gguf.Quants {
+		box := widget.NewCheck(quant.Name, nil)
+		if slices.ContainsFunc(models, func(m library.Model) bool {
+			return m.Family() == source.Family() && m.Quant == quant.Name && !m.OnServer()
+		}) {
+			box.Checked = true
+			box.Disable()
+		} else {
+			box.Checked = warning == "" && slices.Contains(usualQuants, quant.Name)
+			boxes = append(boxes, box)
+		}
+		grid.Add(box)
+	}
+	content := kit.Column(10, kit.NewParagraph(kit.Normal, source.Label()), grid,
+		kit.NewParagraph(kit.Note, "Each type becomes a file in TokGauge's folder; you have the grey ones already. Fewer bits make a model smaller, faster and less accurate."))
+	if warning != "" {
+		content.Add(kit.NewParagraph(kit.Normal.In(look.Warn), warning))
+	}
+	w.ask(question{title: "Make other quantizations", accept: "Make", width: 520, content: content, onAccept: func() error {
+		var names []string
+		for _, box := range boxes {
+			if box.Checked {
+				names = append(names, box.Text)
+			}
+		}
+		quants, err := library.ParseQuants(names)
+		if err == nil {
+			w.library.tasks.start(func() *library.Task { return w.app.Library.Quantize(source, quants, "") })
+		}
+		return err
+	}})
+}

@@ -1,0 +1,93 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"fyne.io/fyne/v2"
+
+	"tokgauge/app/store"
+	"tokgauge/ui/internal/kit"
+)
+
+// serversTab lists the saved servers with their models.
+type serversTab struct {
+	w     *window
+	root  *fyne.Container
+	table *kit.Table
+}
+
+func newServersTab(w *window) *serversTab {
+	t := &serversTab{w: w, table: kit.NewTable(w.tips)}
+	about := kit.NewParagraph(kit.Normal, "Run a model on another machine, through Ollama, llama-server, LM Studio or vLLM. Your prompts go to that server.")
+	t.root = tabOf(kit.Middle(about), t.table, kit.NewButton("Add a server…", func() { t.edit(store.Server{}) }))
+	return t
+}
+
+func (t *serversTab) refresh() {
+	var lines []kit.Line
+	for _, server := range t.w.app.Library.Servers() {
+		lines = append(lines, kit.Line{Title: server.Name, Note: server.Kind() + " · " + server.Address, Commands: []kit.Command{
+			command("Refresh", func() { t.askAgain(server) }), command("Edit…", func() { t.edit(server) }), command("Remove…", func() { t.remove(server) }),
+		}})
+		for _, model := range t.w.models.servers {
+			if model.Server() == server.Name {
+				lines = append(lines, kit.Line{Cells: []string{model.Label()}, Commands: []kit.Command{command("Chat", func() { t.w.chatWith(model.Ref) })}})
+			}
+		}
+		if len(server.Models) == 0 {
+			lines = append(lines, kit.Line{Note: "It had no models when it was last asked."})
+		}
+	}
+	if len(lines) == 0 {
+		lines = []kit.Line{{Title: "No servers yet", Note: "An Ollama on this machine needs no entry: it is found by itself."}}
+	}
+	t.table.Set([]kit.Field{{}}, lines)
+}
+
+func (t *serversTab) changed() {
+	t.w.app.Chat.Forget()
+	t.w.models.rescan()
+}
+
+func (t *serversTab) askAgain(server store.Server) {
+	t.w.library.problem.show("")
+	t.w.inBackground(func() func() {
+		_, err := t.w.app.Library.SaveServer(t.w.ctx, server.Name, server.Address, server.Key)
+		return func() {
+			t.w.report(err)
+			t.changed()
+		}
+	})
+}
+
+// edit adds a server if it has no name. A saved one keeps its name, by which chats refer to it.
+func (t *serversTab) edit(server store.Server) {
+	name, address, key := kit.NewEntry("gpu-box", false), kit.NewEntry("192.168.1.20:8080", false), kit.NewEntry("Only if the server wants one", false)
+	key.Password = true
+	address.SetTextAtEnd(server.Address)
+	key.SetTextAtEnd(server.Key)
+	title, fields := "Edit "+server.Name, []*kit.Entry{address, key}
+	content := kit.Column(6, labelled("Address", address), labelled("Key", key),
+		kit.NewParagraph(kit.Note, "The key is stored unencrypted in your data folder, and goes to this address only."))
+	if server.Name == "" {
+		title, fields, content = "Add a server", append([]*kit.Entry{name}, fields...), kit.Column(6, labelled("Name", name), content)
+	}
+	t.w.ask(question{title: title, accept: "Save", width: 460, content: content, fields: fields, then: t.changed, slowly: func() func() error {
+		lib, typed := t.w.app.Library, store.Server{Name: cmp.Or(server.Name, strings.TrimSpace(name.Text)), Address: address.Text, Key: key.Text}
+		return func() error {
+			if _, taken := lib.SavedServer(typed.Name); taken && server.Name == "" {
+				return fmt.Errorf("a server is saved as %q already; choose another name, or edit that one", typed.Name)
+			}
+			_, err := lib.SaveServer(t.w.ctx, typed.Name, typed.Address, typed.Key)
+			return err
+		}
+	}})
+}
+
+func (t *serversTab) remove(server store.Server) {
+	warning := kit.NewParagraph(kit.Body, server.Name+" and its key will be forgotten. Chats made with it are kept.")
+	t.w.ask(question{title: "Remove server", accept: "Remove", dangerous: true, width: 440, content: warning, then: t.changed,
+		onAccept: func() error { return t.w.app.Library.RemoveServer(server.Name) }})
+}
