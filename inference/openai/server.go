@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -25,6 +26,8 @@ const (
 	maxBodyBytes = 8 << 20
 )
 
+var errKey = errors.New("wants a valid key; save the server with its key, or set TOKGAUGE_API_KEY")
+
 // Server is one such server.
 type Server struct{ bearer web.Bearer }
 
@@ -35,7 +38,8 @@ func At(address *url.URL, key string) *Server { return &Server{web.Bearer{Host: 
 type Model struct {
 	ID string `json:"id"`
 	// ContextTokens is 0 unless the server says, as vLLM does.
-	ContextTokens int `json:"max_model_len"`
+	ContextTokens int    `json:"max_model_len"`
+	Owner         string `json:"owned_by"`
 }
 
 // Models lists the server's models.
@@ -43,6 +47,12 @@ func (s *Server) Models(ctx context.Context) ([]Model, error) {
 	list, err := query[struct{ Data []Model }](ctx, s, "v1/models")
 	if err == nil && list.Data == nil {
 		err = s.notCompatible()
+	}
+	// llama-server lists its models to anyone, so a wrong key shows only elsewhere.
+	if len(list.Data) > 0 && list.Data[0].Owner == "llamacpp" {
+		if _, refusal := query[struct{}](ctx, s, "props"); errors.Is(refusal, errKey) {
+			err = refusal
+		}
 	}
 	return list.Data, err
 }
@@ -81,7 +91,7 @@ func (s *Server) send(ctx context.Context, method, path string, content []byte) 
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
-		return nil, fmt.Errorf("the server at %s wants a valid key; save the server with its key, or set TOKGAUGE_API_KEY", s.bearer.Host.Host)
+		return nil, fmt.Errorf("the server at %s %w", s.bearer.Host.Host, errKey)
 	}
 	text, _ := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes)) // a part is better than nothing
 	if !json.Valid(text) && response.StatusCode < http.StatusInternalServerError {

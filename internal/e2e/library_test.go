@@ -1,7 +1,11 @@
 package e2e
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -98,4 +102,37 @@ func TestSearchListAndPullOnTheCommandLine(t *testing.T) {
 	assert.Regexp(t, `Q2_K +1 bytes +Tiny-Q2_K\nF16 +271 MB +Tiny-F16`, u.succeed("pull", "--list", testkit.HubRepo))
 	u.succeed("pull", testkit.HubRepo+":fp16")
 	u.assertKnowsParis(testkit.HubRepo)
+}
+
+// starterSource returns the starter's published files by name.
+func starterSource(t *testing.T) map[string][]byte {
+	starter(t)
+	files := map[string][]byte{}
+	for _, name := range []string{"config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors"} {
+		files[name] = testkit.Content(t, kept(t, ".source-"+name, func(path string) {
+			response, err := http.Get(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co") + "/" + library.StarterRepo + "/resolve/main/" + name)
+			require.NoError(t, err)
+			defer response.Body.Close()
+			require.Equal(t, http.StatusOK, response.StatusCode)
+			content, err := io.ReadAll(response.Body)
+			require.NoError(t, err)
+			testkit.Put(t, path, content)
+		}))
+	}
+	return files
+}
+
+func TestSafetensorsConvertFromARepositoryOrAFolder(t *testing.T) {
+	files := starterSource(t)
+	u := newUser(t).with("HF_ENDPOINT=" + testkit.StartHub(t, files).URL)
+	u.assertKnowsParis(strings.TrimSpace(u.succeed("pull", testkit.HubRepo)))
+
+	for name, content := range files {
+		if filepath.Ext(name) == ".json" { // as Notepad saves them
+			content = append([]byte("\uFEFF"), bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))...)
+		}
+		testkit.Put(t, filepath.Join(u.home, "my tüne", name), content)
+	}
+	assert.Equal(t, "my tüne-F16", u.assertKnowsParis(strings.TrimSpace(u.succeed("pull", "~/my tüne/")))["model"])
+	assert.Len(t, names(filepath.Join(u.home, "my tüne")), len(files), "the folder is only read")
 }
