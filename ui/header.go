@@ -104,7 +104,7 @@ func (h *header) showMenu() {
 	if c.w.app.Library.Downloaded(library.StarterOffer()).Problem != "" {
 		items = append(items, fyne.NewMenuItem("Download the starter model ("+units.Size(library.StarterBytes)+")", c.welcome.download))
 	}
-	if loaded := c.w.app.Chat.LoadedModel(); loaded != "" {
+	if loaded := c.w.app.Chat.LoadedModel(); loaded != "" && models.find(loaded).Server() == "" {
 		items = append(items, fyne.NewMenuItem("Unload "+models.find(loaded).Name(), c.unload))
 	}
 	c.w.showMenu(h.picker, items...)

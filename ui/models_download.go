@@ -55,7 +55,7 @@ func (t *downloadTab) find() {
 		t.list(typed, t.firstPage)
 	default:
 		t.request(t.firstPage, func(ctx context.Context) (page, error) {
-			found, err := library.Search(ctx, typed)
+			found, err := t.w.app.Library.Search(ctx, typed)
 			return t.searchPage(found), err
 		})
 	}
@@ -63,7 +63,7 @@ func (t *downloadTab) find() {
 
 func (t *downloadTab) list(typed string, back page) {
 	t.request(back, func(ctx context.Context) (page, error) {
-		listing, err := library.List(ctx, typed)
+		listing, err := t.w.app.Library.List(ctx, typed)
 		return t.offersPage(listing, back), err
 	})
 }

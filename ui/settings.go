@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
@@ -46,7 +47,7 @@ func newSettingsScreen(w *window) *settingsScreen {
 		kit.NewLine(kit.Title, "Settings"), s.problem.card,
 		section("THEME", s.themeChoice()),
 		section("THIS MACHINE", s.machine.Container, container.NewBorder(nil, nil, nil, s.measure)),
-		section("NEWER MODELS", s.llamaServerChoice()),
+		section("MODELS", s.hubTokenChoice(), s.llamaServerChoice()),
 		section("DATA", kit.NewParagraph(kit.Normal, "Chats and downloaded models are kept in "+w.app.Home)),
 		section("KEYBOARD", keys),
 	)
@@ -75,22 +76,53 @@ func (s *settingsScreen) themeChoice() fyne.CanvasObject {
 	return row
 }
 
-func (s *settingsScreen) llamaServerChoice() fyne.CanvasObject {
-	w, status := s.w, kit.NewParagraph(kit.Normal, "")
-	describe := func() {
-		status.Set("Models that are too new for the bundled engine run on your own llama-server: " + cmp.Or(w.app.Library.LlamaServer(), "there is none on the PATH") + ".")
-	}
-	describe()
+// textSetting is a sentence on a setting, beside a link that asks for its new value.
+type textSetting struct {
+	title, placeholder string
+	secret             bool
+	stored             store.Setting[string]
+	save               func(typed string) error
+	describe           func() string
+}
+
+func (s *settingsScreen) textChoice(setting textSetting) fyne.CanvasObject {
+	status := kit.NewParagraph(kit.Normal, setting.describe())
 	return kit.Spread(kit.Middle(status), kit.NewLink(kit.Action, "Change…", func() {
-		path := kit.NewEntry("Empty for the one on the PATH", false)
-		path.SetTextAtEnd(store.LlamaServer.Get(w.app.Store))
-		w.ask(question{title: "The path of llama-server", accept: "Save", width: 480, content: path, fields: []*kit.Entry{path},
-			onAccept: func() error { return w.app.Library.SetLlamaServer(path.Text) },
-			then: func() {
-				describe()
-				w.app.Chat.Forget()
-			}})
+		field := kit.NewEntry(setting.placeholder, false)
+		field.Password = setting.secret
+		field.SetTextAtEnd(setting.stored.Get(s.w.app.Store))
+		s.w.ask(question{title: setting.title, accept: "Save", width: 480, content: field, fields: []*kit.Entry{field},
+			onAccept: func() error { return setting.save(strings.TrimSpace(field.Text)) },
+			then:     func() { status.Set(setting.describe()) }})
 	}))
+}
+
+func (s *settingsScreen) hubTokenChoice() fyne.CanvasObject {
+	db := s.w.app.Store
+	return s.textChoice(textSetting{
+		title: "Hugging Face token", placeholder: "hf_… (stored unencrypted in your data folder)", secret: true, stored: store.HubToken,
+		save: func(typed string) error { return store.HubToken.Set(db, typed) },
+		describe: func() string {
+			if store.HubToken.Get(db) != "" {
+				return "A Hugging Face token is saved for gated repositories."
+			}
+			return "Gated repositories need a Hugging Face token: one saved here, in HF_TOKEN, or by Hugging Face's own tools."
+		},
+	})
+}
+
+func (s *settingsScreen) llamaServerChoice() fyne.CanvasObject {
+	a := s.w.app
+	return s.textChoice(textSetting{
+		title: "The path of llama-server", placeholder: "Empty for the one on the PATH", stored: store.LlamaServer,
+		save: func(typed string) error {
+			defer a.Chat.Forget()
+			return a.Library.SetLlamaServer(typed)
+		},
+		describe: func() string {
+			return "Models that are too new for the bundled engine run on your llama-server: " + cmp.Or(a.Library.LlamaServer(), "there is none on the PATH") + "."
+		},
+	})
 }
 
 // describeMachine fills in the machine everywhere in the window. describe may

@@ -65,7 +65,7 @@ func (s *session) pullCommand() *cobra.Command {
 func (s *session) search(words string) error {
 	var found []library.Repository
 	err := s.interruptible(func(ctx context.Context) (err error) {
-		found, err = library.Search(ctx, words)
+		found, err = s.app.Library.Search(ctx, words)
 		return err
 	})
 	list, rows := []repositoryJSON{}, [][]string{{"REPOSITORY", "DOWNLOADS"}}
@@ -81,7 +81,7 @@ func (s *session) search(words string) error {
 func (s *session) pull(typed string, onlyList bool) error {
 	var listing library.Listing
 	err := s.interruptible(func(ctx context.Context) (err error) {
-		listing, err = library.List(ctx, typed)
+		listing, err = s.app.Library.List(ctx, typed)
 		return err
 	})
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"tokgauge/app/internal/convert"
-	"tokgauge/app/internal/hub"
 	"tokgauge/app/job"
 	"tokgauge/inference/gguf"
 )
@@ -62,7 +61,7 @@ func (w work) download(offer Offer) (Model, error) {
 // for their contents, so that parts of two versions never mix.
 func (w work) fetch(offer Offer, scratch string) (folder string, err error) {
 	w.report(job.Progress{Stage: "Contacting the model hub"})
-	client, err := hub.FromEnvironment()
+	client, err := w.hub()
 	if err != nil {
 		return "", err
 	}

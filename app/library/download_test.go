@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"tokgauge/app/store"
 	"tokgauge/internal/testkit"
 )
 
@@ -28,8 +29,8 @@ func oneModelHub(t *testing.T) (*Library, *testkit.Hub) {
 	return startHub(t, map[string][]byte{"Tiny-Q4_K_M.gguf": testkit.SmallModel(t, "llama")})
 }
 
-func choose(t *testing.T, typed string) (Offer, error) {
-	listing, err := List(t.Context(), typed)
+func choose(t *testing.T, l *Library, typed string) (Offer, error) {
+	listing, err := l.List(t.Context(), typed)
 	if err != nil {
 		return Offer{}, err
 	}
@@ -37,8 +38,8 @@ func choose(t *testing.T, typed string) (Offer, error) {
 	return offer, err
 }
 
-func pull(t *testing.T, l *Library, typed string) *Task {
-	offer, err := choose(t, typed)
+func pull(t *testing.T, l *Library) *Task {
+	offer, err := choose(t, l, testkit.HubRepo)
 	require.NoError(t, err)
 	return l.Download(offer)
 }
@@ -53,8 +54,8 @@ func TestARepositoryListsItsQuantizationsAndTakesAnySpelling(t *testing.T) {
 		"../up.gguf", "/root.gguf", "a/../../b.gguf", `a\..\c.gguf`, "C:d.gguf", ".work/e.gguf"} {
 		files[name] = make([]byte, size+1)
 	}
-	startHub(t, files)
-	listing, err := List(t.Context(), testkit.HubRepo)
+	l, _ := startHub(t, files)
+	listing, err := l.List(t.Context(), testkit.HubRepo)
 	require.NoError(t, err)
 	var rows []string
 	for _, offer := range listing.Offers {
@@ -63,28 +64,28 @@ func TestARepositoryListsItsQuantizationsAndTakesAnySpelling(t *testing.T) {
 	assert.Equal(t, []string{"Q4_K_M Tiny-Q4_K_M", "UD-Q4_K_XL Tiny-UD-Q4_K_XL", "Q8_0 Tiny.q8_0", "FP16 Tiny #1-fp16", "BF16 Tiny-BF16 (3 parts)"}, rows)
 
 	for typed, want := range map[string]string{
-		"%s": "Q4_K_M", " %s:Q4_k_m\n": "Q4_K_M", "%s:q8": "Q8_0", "%s:f16": "FP16", "%s:bf16": "BF16", "%s:q4_k_xl": "UD-Q4_K_XL", "hf.co/%s:Q8_0": "Q8_0",
+		"%s": "Q4_K_M", "  %s:Q4_k_m\r\n": "Q4_K_M", "%s:q8": "Q8_0", "%s:f16": "FP16", "%s:bf16": "BF16", "%s:q4_k_xl": "UD-Q4_K_XL", "hf.co/%s:Q8_0": "Q8_0",
 		"https://huggingface.co/%s/": "Q4_K_M", "https://huggingface.co/%s/tree/main": "Q4_K_M",
 		"https://huggingface.co/%s/resolve/main/Tiny.q8_0.GGUF?download=true":    "Q8_0",
 		"https://huggingface.co/%s/blob/main/BF16/Tiny-BF16-00002-of-00003.gguf": "BF16",
 		"https://huggingface.co/%s/blob/main/sub%%20dir/Tiny%%20%%231-fp16.gguf": "FP16",
 	} {
-		offer, err := choose(t, fmt.Sprintf(typed, testkit.HubRepo))
+		offer, err := choose(t, l, fmt.Sprintf(typed, testkit.HubRepo))
 		require.NoError(t, err, typed)
 		assert.Equal(t, want, offer.Quant, typed)
 	}
 	for typed, want := range map[string]string{testkit.HubRepo + ":Q2_K": "has no Q2_K model", "owner/typo": "no such public repository", "../x": "names no repository"} {
-		_, err := choose(t, typed)
+		_, err := choose(t, l, typed)
 		assert.ErrorContains(t, err, want)
 	}
-	found, err := Search(t.Context(), " tiny ")
+	found, err := l.Search(t.Context(), " tiny ")
 	require.NoError(t, err)
 	assert.Equal(t, []Repository{{testkit.HubRepo, 1234}}, found)
 }
 
 func TestASplitModelDownloadsWholeAndIsFoundByItsRepository(t *testing.T) {
 	l, _ := startHub(t, shards(t, "sub dir #1/Tiny-F16"))
-	require.NoError(t, pull(t, l, testkit.HubRepo).Wait())
+	require.NoError(t, pull(t, l).Wait())
 	model, err := l.Resolve(testkit.HubRepo+":fp16", "")
 	require.NoError(t, err)
 	assert.Equal(t, filepath.Join(l.folder, testkit.HubRepo, "sub dir #1/Tiny-F16-00001-of-00003.gguf"), model.Path)
@@ -100,11 +101,17 @@ func TestAGatedRepositoryNeedsTheToken(t *testing.T) {
 		}
 		return refused
 	}
-	assert.ErrorContains(t, pull(t, l, testkit.HubRepo).Wait(), "gated; accept its terms on its Hugging Face page, then set HF_TOKEN")
+	assert.ErrorContains(t, pull(t, l).Wait(), "gated; accept its terms on its Hugging Face page, then give a token")
 	tokenFile := testkit.Put(t, os.Getenv("HOME")+"/huggingface/token", []byte("hf_bad"))
-	assert.ErrorContains(t, pull(t, l, testkit.HubRepo).Wait(), "your token has no access")
+	assert.ErrorContains(t, pull(t, l).Wait(), "your token has no access")
 	testkit.Put(t, tokenFile, []byte("\uFEFFhf_good\r\n"))
-	assert.NoError(t, pull(t, l, testkit.HubRepo).Wait())
+	task := pull(t, l)
+	require.NoError(t, task.Wait())
+
+	require.NoError(t, l.Delete(task.Made()[0]))
+	testkit.Put(t, tokenFile, []byte("hf_bad"))
+	require.NoError(t, store.HubToken.Set(l.settings, "hf_good"))
+	assert.NoError(t, pull(t, l).Wait())
 }
 
 func TestABusyHubIsWaitedForUnlessItAsksTooMuch(t *testing.T) {
@@ -119,7 +126,7 @@ func TestABusyHubIsWaitedForUnlessItAsksTooMuch(t *testing.T) {
 			}
 			return busy
 		}
-		assert.Contains(t, fmt.Sprint(pull(t, l, testkit.HubRepo).Wait()), want)
+		assert.Contains(t, fmt.Sprint(pull(t, l).Wait()), want)
 	}
 }
 
@@ -141,7 +148,7 @@ func stall(t *testing.T, l *Library, hub *testkit.Hub) (first *Task, ranges chan
 		<-r.Context().Done()
 		return true
 	}
-	first = pull(t, l, testkit.HubRepo)
+	first = pull(t, l)
 	testkit.Eventually(t, "a part has come", func() bool { return first.Progress().Done == int64(len(content)*2/5) })
 	return first, ranges
 }
@@ -150,7 +157,7 @@ func TestTwoDownloadsOfOneFileHaveOneWriter(t *testing.T) {
 	l, hub := oneModelHub(t)
 	first, ranges := stall(t, l, hub)
 	other := New(l.folder, l.settings, l.bundled) // as another process would be
-	second, third := pull(t, other, testkit.HubRepo), pull(t, l, testkit.HubRepo)
+	second, third := pull(t, other), pull(t, l)
 	testkit.Eventually(t, "the second waits", func() bool { return strings.HasPrefix(second.Progress().Stage, "Waiting") })
 	assert.Empty(t, l.Files(), "a part is no model")
 
@@ -169,7 +176,7 @@ func TestAFileThatChangedSinceThePauseStartsAfresh(t *testing.T) {
 	l.Close()
 	require.ErrorIs(t, first.Wait(), context.Canceled)
 	hub.Files = map[string][]byte{"Tiny-Q4_K_M.gguf": testkit.SmallModel(t, "qwen3")}
-	assert.Equal(t, "qwen3", pull(t, l, testkit.HubRepo).Made()[0].Architecture)
+	assert.Equal(t, "qwen3", pull(t, l).Made()[0].Architecture)
 	assert.Empty(t, <-ranges)
 }
 
@@ -186,10 +193,10 @@ func TestAFullDiskIsNamedAndTheDownloadCanGoOn(t *testing.T) {
 	part := filepath.Join(l.folder, parts[0])
 	require.NoError(t, os.Remove(part))
 	require.NoError(t, os.Symlink("/dev/full", part))
-	assert.EqualError(t, pull(t, l, testkit.HubRepo).Wait(), "the disk is full; free some space and try again, and a download will resume")
+	assert.EqualError(t, pull(t, l).Wait(), "the disk is full; free some space and try again, and a download will resume")
 	assert.Empty(t, l.Files())
 	require.NoError(t, os.Remove(part))
-	assert.NoError(t, pull(t, l, testkit.HubRepo).Wait())
+	assert.NoError(t, pull(t, l).Wait())
 }
 
 func TestWhatCannotEndWellLeavesNoModel(t *testing.T) {
@@ -210,11 +217,11 @@ func TestWhatCannotEndWellLeavesNoModel(t *testing.T) {
 	} {
 		l, hub := oneModelHub(t)
 		hub.Fault = fault
-		assert.ErrorContains(t, pull(t, l, testkit.HubRepo).Wait(), want)
+		assert.ErrorContains(t, pull(t, l).Wait(), want)
 		assert.Empty(t, l.Files())
 	}
 	l, _ := startHub(t, map[string][]byte{"a.gguf": []byte("version https://git-lfs.github.com/spec/v1")})
-	assert.ErrorContains(t, pull(t, l, testkit.HubRepo).Wait(), "Git LFS pointer")
+	assert.ErrorContains(t, pull(t, l).Wait(), "Git LFS pointer")
 	assert.Empty(t, l.Files())
 }
 
@@ -224,11 +231,11 @@ func TestUnprovenSafetensorsAreRefusedBeforeTheirWeights(t *testing.T) {
 		`{"architectures":["LlamaForCausalLM"],"rope_theta":1}`: "not proven to work for this model's tokenizer",
 		`<html>`: "config.json is damaged",
 	} {
-		_, hub := startHub(t, map[string][]byte{"config.json": []byte(config), "tokenizer.json": []byte("{}"), "model.safetensors": {1}})
+		l, hub := startHub(t, map[string][]byte{"config.json": []byte(config), "tokenizer.json": []byte("{}"), "model.safetensors": {1}})
 		hub.Fault = func(_ http.ResponseWriter, r *http.Request) bool {
 			return !assert.NotContains(t, r.URL.Path, "safetensors")
 		}
-		_, err := List(t.Context(), testkit.HubRepo)
+		_, err := l.List(t.Context(), testkit.HubRepo)
 		assert.ErrorContains(t, err, want)
 	}
 }

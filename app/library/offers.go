@@ -13,6 +13,7 @@ import (
 
 	"tokgauge/app/internal/convert"
 	"tokgauge/app/internal/hub"
+	"tokgauge/app/store"
 	"tokgauge/inference/gguf"
 	"tokgauge/internal/units"
 )
@@ -130,6 +131,10 @@ func IsRepository(typed string) bool {
 	return ok
 }
 
+func (l *Library) hub() (*hub.Client, error) {
+	return hub.FromEnvironment(store.HubToken.Get(l.settings))
+}
+
 // Repository is a search result.
 type Repository struct {
 	Name      string
@@ -137,8 +142,8 @@ type Repository struct {
 }
 
 // Search finds repositories with GGUF files on Hugging Face.
-func Search(ctx context.Context, words string) ([]Repository, error) {
-	client, err := hub.FromEnvironment()
+func (l *Library) Search(ctx context.Context, words string) ([]Repository, error) {
+	client, err := l.hub()
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +163,7 @@ type Listing struct {
 
 // List looks a repository up. One with only safetensors offers them if they can
 // be converted, which is checked before any weights are fetched.
-func List(ctx context.Context, typed string) (Listing, error) {
+func (l *Library) List(ctx context.Context, typed string) (Listing, error) {
 	r, ok := parseRequest(typed)
 	if !ok {
 		return Listing{}, fmt.Errorf("the text %q names no repository or folder; write OWNER/REPO[:QUANT], paste its address, or search for it", typed)
@@ -166,7 +171,7 @@ func List(ctx context.Context, typed string) (Listing, error) {
 	if r.repo == StarterRepo {
 		return Listing{Offers: []Offer{StarterOffer()}, asked: r}, nil
 	}
-	client, err := hub.FromEnvironment()
+	client, err := l.hub()
 	if err != nil {
 		return Listing{}, err
 	}

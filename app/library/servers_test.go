@@ -11,7 +11,7 @@ import (
 
 func TestAnAddressReadsAsPeopleTypeIt(t *testing.T) {
 	for typed, want := range map[string]string{
-		"box:8080": "http://box:8080", " http://box:8080/ ": "http://box:8080", "box:8080/v1": "http://box:8080", "HTTP://box:8080/v1/": "http://box:8080",
+		"box:8080": "http://box:8080", "  http://box:8080/  ": "http://box:8080", "box:8080/v1": "http://box:8080", "HTTP://box:8080/v1/": "http://box:8080",
 		"https://box/llm/v1/chat/completions": "https://box/llm", "[::1]:8000": "http://[::1]:8000", "box/api/v1": "http://box/api",
 	} {
 		address, err := parseAddress(typed, false)

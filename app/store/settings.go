@@ -23,6 +23,8 @@ var (
 	Servers = Setting[[]Server]{"servers"}
 	// LlamaServer is the path of the user's llama-server; empty means the one on the PATH.
 	LlamaServer = Setting[string]{"llama_server"}
+	// HubToken is the user's Hugging Face token, for gated and private repositories.
+	HubToken = Setting[string]{"hub_token"}
 	// Drafts are the unsent messages by chat ID, as the window last closed.
 	Drafts = Setting[map[int64]string]{"drafts"}
 	// RAMBandwidth saves measuring on every start.

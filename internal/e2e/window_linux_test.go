@@ -113,3 +113,30 @@ func TestTheWindowOutlivesItsEngineAndReloadsNothingUnasked(t *testing.T) {
 	d.await(problemRed, chatArea)
 	assert.Empty(t, workersOf(t, d.app.Process.Pid))
 }
+
+func TestDownloadQuantizeAndChatFromTheModelsScreen(t *testing.T) {
+	hub := testkit.StartHub(t, map[string][]byte{"Tiny-F16.gguf": testkit.Content(t, starter(t))})
+	d := newDesktop(newUser(t).with("HF_ENDPOINT=" + hub.URL)).open()
+	localTab, downloadTab, readyCard := image.Pt(300, 85), image.Pt(430, 85), image.Rect(1130, 735, 1180, 775)
+	clickLink := func(area image.Rectangle) {
+		d.await(accent, area)
+		d.click(d.find(accent, area).Min.Add(image.Pt(4, 4)))
+	}
+	d.press("ctrl+l")
+	d.click(downloadTab)
+	d.enter(testkit.HubRepo)
+	clickLink(image.Rect(1150, 225, 1240, 250)) // Download
+	d.await(accent, readyCard)
+
+	d.click(localTab)
+	clickLink(image.Rect(1060, 225, 1145, 250)) // Quantize
+	d.press("Tab", "space")
+	testkit.Eventually(t, "Q8_0 and Q4_K_M are made", func() bool { return len(d.list("models")) == 3 })
+	clickLink(readyCard) // Chat
+	d.press("ctrl+p", "Tab")
+	d.enter("0")
+	d.enter(capitalQuestion)
+	reply := d.awaitReply(0)
+	assert.Contains(t, reply.Text, "Paris")
+	assert.Contains(t, reply.Run.Model, "Tiny-")
+}

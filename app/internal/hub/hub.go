@@ -27,8 +27,9 @@ type Client struct {
 	retryPause time.Duration
 }
 
-// FromEnvironment honours HF_ENDPOINT, HF_HUB_DOWNLOAD_TIMEOUT, and HF_TOKEN or the token file.
-func FromEnvironment() (*Client, error) {
+// FromEnvironment honours HF_ENDPOINT, HF_HUB_DOWNLOAD_TIMEOUT, and as token
+// the one given, or else HF_TOKEN, or else the token file.
+func FromEnvironment(token string) (*Client, error) {
 	address := cmp.Or(strings.TrimSpace(os.Getenv("HF_ENDPOINT")), "https://huggingface.co")
 	endpoint, err := url.Parse(address)
 	if err != nil || endpoint.Host == "" {
@@ -37,7 +38,7 @@ func FromEnvironment() (*Client, error) {
 	tokenFile, _ := os.ReadFile(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home(), "token"))) // most people have none
 	seconds, _ := strconv.Atoi(os.Getenv("HF_HUB_DOWNLOAD_TIMEOUT"))                                // 0 if unset
 	return &Client{
-		bearer:     web.Bearer{Host: endpoint, Key: strings.Trim(cmp.Or(os.Getenv("HF_TOKEN"), string(tokenFile)), "\uFEFF \t\r\n")},
+		bearer:     web.Bearer{Host: endpoint, Key: strings.Trim(cmp.Or(token, os.Getenv("HF_TOKEN"), string(tokenFile)), "\uFEFF \t\r\n")},
 		patience:   max(time.Duration(seconds)*time.Second, 30*time.Second),
 		retryPause: 500 * time.Millisecond,
 	}, nil

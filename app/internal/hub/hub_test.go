@@ -47,7 +47,7 @@ func testHub(t *testing.T, serve func(number int, w http.ResponseWriter, r *http
 	t.Cleanup(hub.Close)
 	t.Setenv("HF_ENDPOINT", hub.URL+"/")
 	t.Setenv("HF_TOKEN", "secret")
-	client, err := FromEnvironment()
+	client, err := FromEnvironment("")
 	require.NoError(t, err)
 	client.retryPause = time.Millisecond
 	files, err := client.Describe(t.Context(), "o/r", "main", []string{"weights"})

@@ -83,7 +83,7 @@ func (c *Client) request(ctx context.Context, method string, address *url.URL, o
 }
 
 func (c *Client) refusal(response *http.Response) error {
-	const tokenRemedy = `set HF_TOKEN or run "hf auth login"`
+	const tokenRemedy = "give a token in Settings or in HF_TOKEN"
 	status, code := response.StatusCode, response.Header.Get("X-Error-Code")
 	switch {
 	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:

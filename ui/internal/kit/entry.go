@@ -84,6 +84,13 @@ func (e *Entry) TypedKey(event *fyne.KeyEvent) {
 	}
 }
 
+// TypedRune drops a first space, which is the one that pressed a dialog's button.
+func (e *Entry) TypedRune(r rune) {
+	if r != ' ' || e.Text != "" {
+		e.Entry.TypedRune(r)
+	}
+}
+
 // TypedShortcut implements fyne.Shortcutable.
 func (e *Entry) TypedShortcut(shortcut fyne.Shortcut) {
 	if paste, ok := shortcut.(*fyne.ShortcutPaste); ok && e.OnPaste != nil && e.OnPaste(paste.Clipboard.Content()) {

@@ -3,6 +3,7 @@ package kit
 import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/driver/desktop"
 	"fyne.io/fyne/v2/layout"
 	"fyne.io/fyne/v2/widget"
 
@@ -83,6 +84,7 @@ type tableRow struct {
 	table    *Table
 	line     Line
 	isHeader bool
+	hovered  bool
 	links    []*Link
 	pen      Pen
 }
@@ -109,6 +111,18 @@ func (r *tableRow) show(line Line) {
 	r.Refresh()
 }
 
+func (r *tableRow) MouseIn(event *desktop.MouseEvent) {
+	r.hovered = true
+	r.Refresh()
+	r.Explained.MouseIn(event)
+}
+
+func (r *tableRow) MouseOut() {
+	r.hovered = false
+	r.Refresh()
+	r.Explained.MouseOut()
+}
+
 func (r *tableRow) CreateRenderer() fyne.WidgetRenderer { return Render(r) }
 
 func (r *tableRow) Least() fyne.Size { return fyne.NewSize(0, rowHeight) }
@@ -118,6 +132,8 @@ func (r *tableRow) Draw(size fyne.Size) []fyne.CanvasObject {
 	line := r.line
 	if r.Help = line.Help; line.Title != "" {
 		r.pen.Box(AreaOf(size), Fill{Color: look.Side, Radius: look.Radius - 2})
+	} else if r.hovered && len(line.Commands) > 0 {
+		r.pen.Box(AreaOf(size), Fill{Color: look.Raised, Radius: look.Radius - 2})
 	}
 	x, right := float32(rowInset), size.Width-rowInset
 	for i := len(line.Commands) - 1; i >= 0; i-- {

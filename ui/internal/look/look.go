@@ -68,7 +68,7 @@ var palette = map[Role]shades{
 	theme.ColorNameForegroundOnPrimary: onFill,
 	theme.ColorNameForegroundOnError:   onFill,
 	theme.ColorNameInputBackground:     raised,
-	theme.ColorNameInputBorder:         line,
+	theme.ColorNameInputBorder:         {0x4a5365ff, 0xaab3c2ff},
 	theme.ColorNameMenuBackground:      {raised.dark, 0xffffffff},
 	theme.ColorNameOverlayBackground:   side,
 	theme.ColorNameDisabled:            muted,
