@@ -49,9 +49,9 @@ type question struct {
 	// fields accept on Enter if they have one line. The first gets the focus.
 	fields   []*kit.Entry
 	onAccept func() error
-	// slowly stands for onAccept where that takes time. It reads the fields, and
-	// returns the work for the background.
-	slowly func() (work func() error)
+	// prepare, if set, reads the fields and returns slow work for the background.
+	// onAccept follows if that succeeds and the question was not cancelled meanwhile.
+	prepare func() (work func() error)
 	// then, if set, follows an accepted answer.
 	then func()
 }
@@ -70,15 +70,21 @@ func (w *window) ask(q question) {
 		}
 	}
 	accept := func() {
-		if q.slowly == nil {
+		if q.prepare == nil {
 			answered(q.onAccept())
 		} else if !confirm.Disabled() {
 			confirm.Disable()
 			problem.Set("")
-			work := q.slowly()
+			work := q.prepare()
 			w.inBackground(func() func() {
 				err := work()
-				return func() { answered(err) }
+				return func() {
+					if err != nil {
+						answered(err)
+					} else if popUp.Visible() {
+						answered(q.onAccept())
+					}
+				}
 			})
 		}
 	}

@@ -101,7 +101,7 @@ func (h *header) showMenu() {
 		note(hint)
 	}
 	items = append(items, fyne.NewMenuItemSeparator(), fyne.NewMenuItem("Open a GGUF file…", models.chooseFile))
-	if c.w.app.Library.Downloaded(library.StarterOffer()).Problem != "" {
+	if _, have := c.w.app.Library.Downloaded(library.StarterOffer()); !have {
 		items = append(items, fyne.NewMenuItem("Download the starter model ("+units.Size(library.StarterBytes)+")", c.welcome.download))
 	}
 	if loaded := c.w.app.Chat.LoadedModel(); loaded != "" && models.find(loaded).Server() == "" {

@@ -26,10 +26,12 @@ type downloadTab struct {
 	page  page
 	// abandon ends the request that is under way.
 	abandon context.CancelFunc
+	// started has the latest download of each offer, by repository and name.
+	started map[string]*library.Task
 }
 
 func newDownloadTab(w *window) *downloadTab {
-	t := &downloadTab{w: w, table: kit.NewTable(w.tips), abandon: func() {}}
+	t := &downloadTab{w: w, table: kit.NewTable(w.tips), abandon: func() {}, started: map[string]*library.Task{}}
 	t.query = kit.NewEntry("Words to search for, OWNER/REPO, an address, or ollama:NAME", false)
 	t.query.OnEnter, t.page = t.find, t.firstPage
 	t.root = tabOf(t.query, t.table, kit.NewButton("Find", t.find))
@@ -136,8 +138,17 @@ func (t *downloadTab) offersPage(listing library.Listing, back page) page {
 
 func (t *downloadTab) offerLine(offer library.Offer, then []gguf.Quant) kit.Line {
 	lib := t.w.app.Library
-	act := command("Download", func() { t.w.library.tasks.start(func() *library.Task { return lib.Download(offer, then...) }) })
-	if model := lib.Downloaded(offer); model.Problem == "" && len(then) == 0 {
+	key := offer.Repo + "/" + offer.Name
+	act := command("Download", func() {
+		t.w.library.tasks.start(func() *library.Task {
+			t.started[key] = lib.Download(offer, then...)
+			return t.started[key]
+		})
+		t.refresh()
+	})
+	if task := t.started[key]; task != nil && !task.Ended() {
+		act = command("Downloading…", func() {})
+	} else if model, have := lib.Downloaded(offer); have && len(then) == 0 {
 		act = command("Downloaded: chat", func() { t.w.chatWith(model.Ref) })
 	}
 	return kit.Line{Cells: []string{cmp.Or(offer.Quant, kit.NoValue), units.Size(offer.SizeBytes), offer.Describe()}, Commands: []kit.Command{act}}

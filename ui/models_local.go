@@ -105,7 +105,14 @@ func (t *localTab) menuOf(model library.Model) []*fyne.MenuItem {
 }
 
 func (t *localTab) placeLines() []kit.Line {
-	lines := []kit.Line{{}, {Title: "Where TokGauge looks", Note: "Files stay where they are.", Commands: []kit.Command{command("Look again", t.w.models.rescan)}}}
+	lines := []kit.Line{{}}
+	if held := t.w.app.Library.UnfinishedBytes(); held > 0 {
+		lines = append(lines, kit.Line{Title: "Unfinished downloads", Note: units.Size(held) + ", kept so that they can resume.", Commands: []kit.Command{command("Discard", func() {
+			t.w.report(t.w.app.Library.DiscardUnfinished())
+			t.refresh()
+		})}}, kit.Line{})
+	}
+	lines = append(lines, kit.Line{Title: "Where TokGauge looks", Note: "Files stay where they are.", Commands: []kit.Command{command("Look again", t.w.models.rescan)}})
 	for _, place := range t.w.app.Library.Places() {
 		if place.Added {
 			lines = append(lines, kit.Line{Note: place.Folder, Commands: []kit.Command{command("Stop looking here", func() { t.forget(place.Folder) })}})
@@ -125,14 +132,15 @@ func (t *localTab) askToDelete(model library.Model) {
 	w := t.w
 	warning := kit.NewParagraph(kit.Body, fmt.Sprintf("%s (%s) will be deleted from the disk. Chats made with it are kept.", model.Name(), units.Size(model.SizeBytes)))
 	w.ask(question{title: "Delete model", accept: "Delete", dangerous: true, width: 440, content: warning,
-		slowly: func() func() error {
+		prepare: func() func() error {
 			return func() error {
 				if w.app.Chat.LoadedModel() == model.Ref { // the space is freed only once no process maps the file
-					_ = w.app.Chat.Unload() // ending a process cannot fail
+					return w.app.Chat.Unload()
 				}
-				return w.app.Library.Delete(model)
+				return nil
 			}
 		},
+		onAccept: func() error { return w.app.Library.Delete(model) },
 		then: func() {
 			if store.LastModel.Get(w.app.Store) == model.Ref {
 				w.report(store.LastModel.Set(w.app.Store, ""))

@@ -21,19 +21,16 @@ func (w *window) askToQuantize(source library.Model) {
 	var boxes []*widget.Check
 	for _, quant := range gguf.Quants {
 		box := widget.NewCheck(quant.Name, nil)
-		if slices.ContainsFunc(models, func(m library.Model) bool {
-			return m.Family() == source.Family() && m.Quant == quant.Name && !m.OnServer()
-		}) {
-			box.Checked = true
+		have := slices.ContainsFunc(models, func(m library.Model) bool { return m.Family() == source.Family() && m.Quant == quant.Name })
+		box.Checked = !have && warning == "" && slices.Contains(usualQuants, quant.Name)
+		if quant.Name == source.Quant || source.CanBecome(quant) != nil {
 			box.Disable()
-		} else {
-			box.Checked = warning == "" && slices.Contains(usualQuants, quant.Name)
-			boxes = append(boxes, box)
 		}
+		boxes = append(boxes, box)
 		grid.Add(box)
 	}
 	content := kit.Column(10, kit.NewParagraph(kit.Normal, source.Label()), grid,
-		kit.NewParagraph(kit.Note, "Each type becomes a file in TokGauge's folder; you have the grey ones already. Fewer bits make a model smaller, faster and less accurate."))
+		kit.NewParagraph(kit.Note, "Each type becomes a file in TokGauge's folder. Fewer bits make a model smaller, faster and less accurate."))
 	if warning != "" {
 		content.Add(kit.NewParagraph(kit.Normal.In(look.Warn), warning))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"fyne.io/fyne/v2"
 
+	"tokgauge/app/library"
 	"tokgauge/app/store"
 	"tokgauge/ui/internal/kit"
 )
@@ -54,10 +55,13 @@ func (t *serversTab) changed() {
 func (t *serversTab) askAgain(server store.Server) {
 	t.w.library.problem.show("")
 	t.w.inBackground(func() func() {
-		_, err := t.w.app.Library.SaveServer(t.w.ctx, server.Name, server.Address, server.Key)
+		answered, err := library.AskServer(t.w.ctx, server.Name, server.Address, server.Key)
 		return func() {
-			t.w.report(err)
-			t.changed()
+			now, _ := t.w.app.Library.SavedServer(server.Name) // it may have been edited or removed since
+			if now.Address == server.Address && now.Key == server.Key && !t.w.report(err) {
+				t.w.report(t.w.app.Library.SaveServer(answered))
+				t.changed()
+			}
 		}
 	})
 }
@@ -74,16 +78,20 @@ func (t *serversTab) edit(server store.Server) {
 	if server.Name == "" {
 		title, fields, content = "Add a server", append([]*kit.Entry{name}, fields...), kit.Column(6, labelled("Name", name), content)
 	}
-	t.w.ask(question{title: title, accept: "Save", width: 460, content: content, fields: fields, then: t.changed, slowly: func() func() error {
-		lib, typed := t.w.app.Library, store.Server{Name: cmp.Or(server.Name, strings.TrimSpace(name.Text)), Address: address.Text, Key: key.Text}
-		return func() error {
+	lib := t.w.app.Library
+	var answered store.Server
+	prepare := func() func() error {
+		typed := store.Server{Name: cmp.Or(server.Name, strings.TrimSpace(name.Text)), Address: address.Text, Key: key.Text}
+		return func() (err error) {
 			if _, taken := lib.SavedServer(typed.Name); taken && server.Name == "" {
 				return fmt.Errorf("a server is saved as %q already; choose another name, or edit that one", typed.Name)
 			}
-			_, err := lib.SaveServer(t.w.ctx, typed.Name, typed.Address, typed.Key)
+			answered, err = library.AskServer(t.w.ctx, typed.Name, typed.Address, typed.Key)
 			return err
 		}
-	}})
+	}
+	t.w.ask(question{title: title, accept: "Save", width: 460, content: content, fields: fields,
+		prepare: prepare, onAccept: func() error { return lib.SaveServer(answered) }, then: t.changed})
 }
 
 func (t *serversTab) remove(server store.Server) {

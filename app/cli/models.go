@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tokgauge/app/library"
+	"tokgauge/internal/units"
 )
 
 // modelJSON is a model in the output of "models", "pull" and "quantize".
@@ -73,6 +74,9 @@ func (s *session) modelsCommand() *cobra.Command {
 			}
 			return "Deleted " + model.Path, s.app.Library.Delete(model)
 		}),
+		s.change("discard", "Delete unfinished downloads", 0, func([]string) (string, error) {
+			return "No unfinished download is kept, but for any that is running.", s.app.Library.DiscardUnfinished()
+		}),
 		s.change("to-ollama MODEL", "Copy a GGUF file into Ollama", 1, s.addToOllama),
 		s.change("llama-server PATH", `Set the llama-server for newer models; "" goes back to the PATH`, 1, func(args []string) (string, error) {
 			err := s.app.Library.SetLlamaServer(args[0])
@@ -123,6 +127,9 @@ func (s *session) listModels(folders []string) error {
 	onOllama, err := s.app.Library.OllamaModels(context.Background())
 	if err != nil && !s.json {
 		s.notef("Ollama is not running; its models are listed here when it is.")
+	}
+	if held := s.app.Library.UnfinishedBytes(); held > 0 && !s.json {
+		s.notef(`Unfinished downloads hold %s; pull them again to resume, or run "tokgauge models discard".`, units.Size(held))
 	}
 	models := library.Join(s.app.Library.Files(folders...), onOllama, s.app.Library.ServerModels())
 	rows := [][]string{{"NAME", "PARAMETERS", "QUANT", "SIZE", "CONTEXT", "WHERE"}}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -40,10 +41,14 @@ func (s *session) serversCommand() *cobra.Command {
 	command.AddCommand(
 		s.change("add NAME ADDRESS", "Save an Ollama or OpenAI-compatible server, with the key in "+library.KeyVariable, 2, func(args []string) (string, error) {
 			var server store.Server
+			key := cmp.Or(os.Getenv(library.KeyVariable), s.app.Library.SavedKey(args[0], args[1]))
 			err := s.interruptible(func(ctx context.Context) (err error) {
-				server, err = s.app.Library.SaveServer(ctx, args[0], args[1], os.Getenv(library.KeyVariable))
+				server, err = library.AskServer(ctx, args[0], args[1], key)
 				return err
 			})
+			if err == nil {
+				err = s.app.Library.SaveServer(server)
+			}
 			return fmt.Sprintf("Saved %s (%s), with %s.", server.Name, server.Kind(), units.Plural(len(server.Models), "model")), err
 		}),
 		s.change("remove NAME", "Forget a server and its key", 1, func(args []string) (string, error) {

@@ -2,7 +2,6 @@ package library
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"tokgauge/app/internal/convert"
+	"tokgauge/app/internal/hub"
 	"tokgauge/app/job"
 	"tokgauge/inference/gguf"
 )
@@ -36,11 +36,23 @@ func (w work) download(offer Offer) (Model, error) {
 		return Model{}, err
 	}
 	defer release()
-	if model, err := w.describeFile(target); err == nil {
-		return model, nil
+	existing, absent := w.describeFile(target)
+	if absent == nil && offer.Converts && !w.originOf(target).isQuantized() {
+		return existing, nil // with no request, so that the starter works offline
 	}
-	folder, err := w.fetch(offer, scratch)
+	remote, err := w.lookUp(offer)
 	if err != nil {
+		return Model{}, err
+	}
+	if absent == nil {
+		if from := w.originOf(target); from == downloadedAs(remote.version) || from == "" && existing.SizeBytes == remote.bytes {
+			return existing, nil
+		}
+		return Model{}, fmt.Errorf("the library has another version of this file, or one quantized here, at %s; delete it, then download again", target)
+	}
+	// The folder is named for the contents, so that parts of two versions never mix.
+	folder := filepath.Join(scratch, remote.version)
+	if err := w.fetch(remote, folder, offer.Converts); err != nil {
 		return Model{}, err
 	}
 	if offer.Converts {
@@ -54,51 +66,56 @@ func (w work) download(offer Offer) (Model, error) {
 	if err = errors.Join(err, os.RemoveAll(scratch)); err != nil {
 		return Model{}, err
 	}
-	return w.describeFile(target)
+	model, err := w.describeFile(target)
+	return model, cmp.Or(err, w.noteOrigin(target, downloadedAs(remote.version)))
 }
 
-// fetch downloads an offer's files into a folder below scratch. That is named
-// for their contents, so that parts of two versions never mix.
-func (w work) fetch(offer Offer, scratch string) (folder string, err error) {
+// remoteFiles are an offer's files as the hub has them now.
+type remoteFiles struct {
+	client  *hub.Client
+	files   []hub.File
+	bytes   int64
+	version string
+}
+
+func (w work) lookUp(offer Offer) (remote remoteFiles, err error) {
 	w.report(job.Progress{Stage: "Contacting the model hub"})
-	client, err := w.hub()
-	if err != nil {
-		return "", err
+	if remote.client, err = w.hub(); err != nil {
+		return remote, err
 	}
-	files, err := client.Describe(w.ctx, offer.Repo, offer.revision, offer.paths)
-	if err != nil {
-		return "", err
+	remote.files, err = remote.client.Describe(w.ctx, offer.Repo, offer.revision, offer.paths)
+	for _, file := range remote.files {
+		remote.bytes += max(file.Size, 0)
+		remote.version = shortHash(remote.version + cmp.Or(file.SHA256, file.Revision))
 	}
-	var done, total int64
-	version := sha256.New()
-	for _, file := range files {
-		total += max(file.Size, 0)
-		version.Write([]byte(cmp.Or(file.SHA256, file.Revision)))
-	}
-	folder = filepath.Join(scratch, fmt.Sprintf("%.8x", version.Sum(nil)))
+	return remote, err
+}
+
+func (w work) fetch(remote remoteFiles, folder string, converts bool) error {
 	if _, err := os.Stat(folder); err != nil {
-		_ = os.RemoveAll(scratch) // another version's parts are of no use
+		_ = os.RemoveAll(filepath.Dir(folder)) // another version's parts are of no use
 	}
 	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
+		return err
 	}
-	needed := total - bytesIn(folder, func(string) bool { return true })
-	if offer.Converts {
-		needed += 2 * total
+	needed := remote.bytes - bytesIn(folder, func(string) bool { return true })
+	if converts {
+		needed += 2 * remote.bytes
 	}
 	if err := needSpace(w.folder, needed); err != nil {
-		return "", err
+		return err
 	}
-	for _, file := range files {
-		err := client.Download(w.ctx, file, filepath.Join(folder, path.Base(file.Path)), func(held int64) {
-			w.report(job.Progress{Stage: "Downloading", Done: done + held, Total: total, InBytes: true})
+	var done int64
+	for _, file := range remote.files {
+		err := remote.client.Download(w.ctx, file, filepath.Join(folder, path.Base(file.Path)), func(held int64) {
+			w.report(job.Progress{Stage: "Downloading", Done: done + held, Total: remote.bytes, InBytes: true})
 		})
 		if err != nil {
-			return "", err
+			return err
 		}
 		done += max(file.Size, 0)
 	}
-	return folder, nil
+	return nil
 }
 
 func bytesIn(folder string, counts func(name string) bool) (total int64) {

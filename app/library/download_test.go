@@ -239,3 +239,22 @@ func TestUnprovenSafetensorsAreRefusedBeforeTheirWeights(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestAnotherVersionInTheLibraryIsNotPassedOffAsTheDownload(t *testing.T) {
+	l, hub := oneModelHub(t)
+	require.NoError(t, pull(t, l).Wait())
+	require.NoError(t, pull(t, l).Wait())
+	hub.Files = map[string][]byte{"Tiny-Q4_K_M.gguf": testkit.SmallModel(t, "qwen3")}
+	assert.ErrorContains(t, pull(t, l).Wait(), "the library has another version")
+	assert.Equal(t, "llama", l.Files()[0].Architecture)
+}
+
+func TestOnlyIdleDownloadsAreDiscarded(t *testing.T) {
+	l, hub := oneModelHub(t)
+	first, _ := stall(t, l, hub)
+	require.NoError(t, l.DiscardUnfinished())
+	l.Close()
+	assert.Equal(t, first.Progress().Done, l.UnfinishedBytes())
+	require.NoError(t, l.DiscardUnfinished())
+	assert.Zero(t, l.UnfinishedBytes())
+}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/ollama/ollama/fs/ggml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -63,4 +64,25 @@ func TestOpenedFilesAreRememberedAndABadFileSpoilsOnlyItsRow(t *testing.T) {
 	assert.Contains(t, models[0].Problem, "web page")
 	assert.Equal(t, "my módel", models[1].Name())
 	assert.Empty(t, models[1].Problem)
+}
+
+func TestABareNameMeansTheOriginalWhereverItLies(t *testing.T) {
+	l := newLibrary(t)
+	original := testkit.SmallGGUF(t, filepath.Join(t.TempDir(), "m-F16.gguf"), "llama")
+	_, err := l.AddFile(original)
+	require.NoError(t, err)
+	for _, repo := range []string{"a/m", "b/m"} {
+		path := testkit.Put(t, filepath.Join(l.folder, repo, "m-Q8_0.gguf"), nil)
+		testkit.WriteGGUF(t, path, ggml.KV{"general.architecture": "llama", "general.file_type": uint32(7)}, testkit.F16Tensor("token_embd.weight", 64))
+	}
+	model, err := l.Resolve("m", "")
+	require.NoError(t, err)
+	assert.Equal(t, original, model.Path)
+
+	_, err = l.Resolve("m:q8", "")
+	assert.ErrorContains(t, err, "give a path, such as "+filepath.Join(l.folder, "a/m"))
+	assert.Equal(t, "TokGauge: b/m", l.Files()[2].Where)
+	model, err = l.Deletable("b/m:q8")
+	require.NoError(t, err)
+	assert.Equal(t, filepath.Join(l.folder, "b/m/m-Q8_0.gguf"), model.Path)
 }

@@ -31,10 +31,10 @@ func isStarter(typed string) bool {
 	return strings.EqualFold(typed, StarterRepo) || strings.EqualFold(typed, StarterName)
 }
 
-// Downloaded describes the file that an offer becomes; it has a Problem until it is there.
-func (l *Library) Downloaded(offer Offer) Model {
-	model, _ := l.describeFile(l.target(offer))
-	return model
+// Downloaded returns the offer's model, if the library seems to have it. It makes no request.
+func (l *Library) Downloaded(offer Offer) (Model, bool) {
+	model, err := l.describeFile(l.target(offer))
+	return model, err == nil && (offer.Converts || model.SizeBytes == offer.SizeBytes && !l.originOf(model.Path).isQuantized())
 }
 
 // StarterOffer needs no file listing, which some mirrors lack.

@@ -42,11 +42,12 @@ var notInOllamaName = regexp.MustCompile(`[^a-z0-9._-]+`)
 // architecture or a GPU that the bundled engine does not.
 func (l *Library) AddToOllama(file Model) *Task {
 	name := strings.Trim(notInOllamaName.ReplaceAllString(strings.ToLower(file.Name()), "-"), "-._")
-	name = "tokgauge/" + name[:min(len(name), 80)] + ":latest" // a namespace of ours, so that no other model is replaced
 	return l.start(file.Name(), func(w work) ([]Model, error) {
 		if file.Path == "" || len(gguf.Shards(file.Path)) > 1 {
 			return nil, errors.New("only a single GGUF file can be added to Ollama; run a split model through llama-server")
 		}
+		// A namespace of ours and a tag from the contents, so that no other model is replaced.
+		name := "tokgauge/" + name[:min(len(name), 80)] + ":" + fingerprint(file.Path)[:6]
 		return one(Model{Ref: ollamaPrefix + name, Quant: file.Quant}, l.ollama.Import(w.ctx, file.Path, name, w.bytesProgress("Adding to Ollama")))
 	})
 }

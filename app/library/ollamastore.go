@@ -31,7 +31,7 @@ func (l *Library) ollamaStoreModels() (models []Model) {
 		manifests, _ := fs.Glob(os.DirFS(folder), "manifests*/*/*/*/*") // layout, registry, namespace, model, tag
 		for _, manifest := range manifests {
 			name := ollamaName(strings.Split(manifest, "/")[1:])
-			blob := modelBlob(folder, filepath.Join(folder, manifest), 1)
+			blob, customized := modelBlob(folder, filepath.Join(folder, manifest), 1)
 			if blob == "" || slices.ContainsFunc(models, func(m Model) bool { return m.alias == name }) {
 				continue
 			}
@@ -43,8 +43,8 @@ func (l *Library) ollamaStoreModels() (models []Model) {
 			model.alias, model.Where = name, "Ollama's store"
 			// Without a template in the file, only Ollama has the model's chat format.
 			inDialect := facts.Problem != "" || model.TooNew || facts.Header.HasTowers || !facts.Header.HasTemplate || slices.Contains(ollamaDialect, model.Architecture)
-			if inDialect && facts.SizeBytes > 0 {
-				model.Ref, model.Problem, model.TooNew, model.Note = ollamaPrefix+name, "", false, "In Ollama's own format: it runs through Ollama."
+			if (inDialect || customized) && facts.SizeBytes > 0 {
+				model.Ref, model.Problem, model.TooNew, model.Note = ollamaPrefix+name, "", false, "It runs through Ollama, which has its format, system prompt or adapter."
 			}
 			models = append(models, model)
 		}
@@ -63,9 +63,12 @@ func ollamaName(parts []string) string {
 	return name
 }
 
+// customLayers change what the bare weights would answer.
+var customLayers = []string{"system", "adapter", "messages"}
+
 // modelBlob returns the path of a manifest's weights, or "" if it has none, as
 // for a cloud model. A newer manifest may list others, one for each format.
-func modelBlob(folder, manifestPath string, nesting int) string {
+func modelBlob(folder, manifestPath string, nesting int) (weights string, customized bool) {
 	var manifest struct {
 		Layers, Manifests []struct{ MediaType, Digest string }
 	}
@@ -77,14 +80,15 @@ func modelBlob(folder, manifestPath string, nesting int) string {
 			continue
 		}
 		blob := filepath.Join(folder, "blobs", blobPrefix+digest[1])
-		if part.MediaType == "application/vnd.ollama.image.model" {
-			return blob
-		}
-		if strings.Contains(part.MediaType, "manifest") && nesting > 0 {
-			if inner := modelBlob(folder, blob, nesting-1); inner != "" {
-				return inner
-			}
+		switch kind := strings.TrimPrefix(part.MediaType, "application/vnd.ollama.image."); {
+		case slices.Contains(customLayers, kind):
+			customized = true
+		case weights != "":
+		case kind == "model":
+			weights = blob
+		case strings.Contains(kind, "manifest") && nesting > 0:
+			weights, customized = modelBlob(folder, blob, nesting-1)
 		}
 	}
-	return ""
+	return weights, customized
 }

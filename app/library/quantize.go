@@ -60,8 +60,18 @@ func (m Model) CanQuantize() error {
 	return nil
 }
 
+// CanBecome refuses a type with more bits than the model's, which would only
+// pass for a better file than it is.
+func (m Model) CanBecome(quant gguf.Quant) error {
+	own := slices.IndexFunc(gguf.Quants, func(q gguf.Quant) bool { return q.Name == m.Quant })
+	if !gguf.IsUnquantized(m.Quant) && (gguf.IsUnquantized(quant.Name) || slices.Index(gguf.Quants, quant) < own) {
+		return fmt.Errorf("a %s file cannot become %s, as its lost precision does not come back; start from F16 or BF16", m.Quant, quant.Name)
+	}
+	return m.CanQuantize()
+}
+
 // Quantize makes each quantization of a model in folder, or in the library's
-// own if that is "". A file that is there already is kept.
+// own if that is "". One made from the same model before is kept.
 func (l *Library) Quantize(source Model, quants []gguf.Quant, folder string) *Task {
 	return l.start(source.Family(), func(w work) ([]Model, error) { return w.quantizeAll(source, quants, folder) })
 }
@@ -71,9 +81,11 @@ func (w work) quantizeAll(source Model, quants []gguf.Quant, folder string) (mad
 		folder = filepath.Dir(source.Path)
 	}
 	for _, quant := range quants {
-		if err := source.CanQuantize(); err != nil {
+		if err := source.CanBecome(quant); err != nil {
 			return nil, err
 		}
+	}
+	for _, quant := range quants {
 		name := strings.NewReplacer("/", "-", ":", "-").Replace(source.Family()) + "-" + quant.Name + ".gguf"
 		model, err := w.quantize(source, quant, filepath.Join(cmp.Or(folder, w.folder), name))
 		if err != nil {
@@ -90,11 +102,12 @@ func (w work) quantize(source Model, quant gguf.Quant, target string) (Model, er
 		return Model{}, err
 	}
 	defer release()
+	from := quantizedFrom(source)
 	if _, err := os.Lstat(target); err == nil {
-		if model, err := w.describeFile(target); err == nil && model.Quant == quant.Name && model.Parameters == source.Parameters {
+		if model, err := w.describeFile(target); err == nil && (w.originOf(target) == from || target == source.Path && model.Quant == quant.Name) {
 			return model, nil
 		}
-		return Model{}, fmt.Errorf("another file is in the way at %s; move it, or choose another folder", target)
+		return Model{}, fmt.Errorf("a file that was not made from this one is in the way at %s; delete or rename it, or choose another folder", target)
 	}
 	folder := filepath.Dir(target)
 	if err := needSpace(folder, int64(float64(source.Parameters)*quant.BitsPerWeight/8)); err != nil {
@@ -117,5 +130,6 @@ func (w work) quantize(source Model, quant gguf.Quant, target string) (Model, er
 	if err := install(partial, target); err != nil {
 		return Model{}, err
 	}
-	return w.describeFile(target)
+	model, err := w.describeFile(target)
+	return model, cmp.Or(err, w.noteOrigin(target, from))
 }

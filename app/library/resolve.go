@@ -44,6 +44,8 @@ func (l *Library) resolveFile(typed string) (Model, error) {
 		return Model{}, errors.New(matches[0].Problem)
 	case len(matches) == 1:
 		return matches[0], nil
+	case len(matches) > 1 && matches[0].Quant == matches[1].Quant:
+		return Model{}, fmt.Errorf("several models are called %q; give a path, such as %s or %s", typed, matches[0].Path, matches[1].Path)
 	case len(matches) > 1:
 		return Model{}, fmt.Errorf("several models are called %q; add a quantization, as in %s:%s, or give a path", typed, matches[0].Family(), matches[0].Quant)
 	case isStarter(typed):
@@ -54,12 +56,15 @@ func (l *Library) resolveFile(typed string) (Model, error) {
 	return Model{}, fmt.Errorf("there is no model called %q; see \"tokgauge models\", or give a GGUF path or ollama:NAME", typed)
 }
 
-// Deletable finds a file in the library's own folder by its path or its whole
-// name, even a damaged one. A family's name will not do, as it could mean several.
+// Deletable finds a file in the library's own folder by its path, its whole name
+// or NAME:QUANT, even a damaged one. A family's name will not do, as it could mean several.
 func (l *Library) Deletable(typed string) (Model, error) {
 	found := slices.DeleteFunc(l.Files(), func(m Model) bool {
 		return !m.Owned || m.Path != ExpandPath(typed) && !strings.EqualFold(m.Name(), gguf.Stem(typed))
 	})
+	if len(found) == 0 && strings.Contains(typed, ":") {
+		found = slices.DeleteFunc(l.named(typed), func(m Model) bool { return !m.Owned })
+	}
 	if len(found) != 1 {
 		return Model{}, fmt.Errorf("no single file in TokGauge's own folder is called %q, and it deletes no other; give the path, or the whole name from \"tokgauge models\"", typed)
 	}
@@ -90,7 +95,7 @@ func (l *Library) named(typed string) (matches []Model) {
 	if len(exact) > 0 {
 		matches = exact
 	}
-	for _, prefer := range []func(Model) bool{func(m Model) bool { return m.Owned }, func(m Model) bool { return gguf.IsUnquantized(m.Quant) }} {
+	for _, prefer := range []func(Model) bool{func(m Model) bool { return gguf.IsUnquantized(m.Quant) }, func(m Model) bool { return m.Owned }} {
 		if slices.ContainsFunc(matches, prefer) {
 			matches = slices.DeleteFunc(matches, func(m Model) bool { return !prefer(m) })
 		}

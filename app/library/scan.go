@@ -57,6 +57,9 @@ func (l *Library) Files(folders ...string) []Model {
 		if facts := l.headers.read(path); firstVisit(seen, path) && !facts.NotChat {
 			model := l.modelOf(path, facts)
 			model.Where = where
+			if below, _ := filepath.Rel(l.folder, filepath.Dir(path)); model.Owned && below != "." {
+				model.Where += ": " + filepath.ToSlash(below) // the repository that it came from
+			}
 			models = append(models, model)
 		}
 	}
@@ -129,7 +132,7 @@ func (l *Library) describeFile(path string) (Model, error) {
 	model := l.modelOf(path, l.headers.read(path))
 	if strings.HasPrefix(filepath.Base(path), blobPrefix) {
 		for _, stored := range l.ollamaStoreModels() {
-			if stored.Path == path {
+			if stored.Ref == path && model.alias == "" {
 				model.alias = stored.alias
 			}
 		}

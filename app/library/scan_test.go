@@ -22,9 +22,10 @@ func describe(models []Model) (rows []string) {
 }
 
 // putInOllama lays a model out as Ollama's store does, and returns its blob.
-func putInOllama(t *testing.T, manifest string, digit string, content []byte) string {
+func putInOllama(t *testing.T, manifest string, digit string, content []byte, secondLayer string) string {
 	store, digest := os.Getenv("OLLAMA_MODELS"), strings.Repeat(digit, 64)
-	testkit.Put(t, filepath.Join(store, manifest), []byte(`{"layers":[{"mediaType":"application/vnd.ollama.image.model","digest":"sha256:`+digest+`"}]}`))
+	const layer = `{"mediaType":"application/vnd.ollama.image.%s","digest":"sha256:%s"}`
+	testkit.Put(t, filepath.Join(store, manifest), fmt.Appendf(nil, `{"layers":[`+layer+","+layer+"]}", "model", digest, secondLayer, strings.Repeat("0", 64)))
 	return testkit.Put(t, filepath.Join(store, "blobs", "sha256-"+digest), content)
 }
 
@@ -58,15 +59,18 @@ func TestModelsAreFoundWhereOtherProgramsKeepThem(t *testing.T) {
 func TestOllamasStoreRunsOnTheEngineThatCanReadIt(t *testing.T) {
 	l := newLibrary(t)
 	plain := testkit.WriteGGUF(t, t.TempDir()+"/m", ggml.KV{"general.architecture": "llama", "tokenizer.chat_template": "x"}, testkit.F16Tensor("token_embd.weight", 64))
-	blob := putInOllama(t, "manifests/registry.ollama.ai/library/plain/latest", "a", testkit.Content(t, plain))
-	putInOllama(t, "manifests-v2/ollama.com/someone/own/4b", "b", testkit.SmallModel(t, "gptoss"))
+	blob := putInOllama(t, "manifests/registry.ollama.ai/library/plain/latest", "a", testkit.Content(t, plain), "license")
+	putInOllama(t, "manifests/registry.ollama.ai/library/pirate/latest", "a", testkit.Content(t, plain), "system")
+	putInOllama(t, "manifests-v2/ollama.com/someone/own/4b", "b", testkit.SmallModel(t, "gptoss"), "license")
 	models := l.Files()
-	require.Equal(t, []string{"plain:latest in Ollama's store", "ollama:someone/own:4b in Ollama's store"}, describe(models))
-	assert.Empty(t, models[1].Problem)
-	assert.Contains(t, models[1].Note, "runs through Ollama")
+	require.Equal(t, []string{"ollama:pirate:latest in Ollama's store", "plain:latest in Ollama's store", "ollama:someone/own:4b in Ollama's store"}, describe(models))
+	assert.Empty(t, models[2].Problem)
+	assert.Contains(t, models[2].Note, "runs through Ollama")
 	found, err := l.Resolve("plain", "")
 	require.NoError(t, err)
 	assert.Equal(t, blob, found.Ref)
+	_, name := l.Open(blob)
+	assert.Equal(t, "plain:latest", name)
 }
 
 // shards returns a split model's files by name. The first is a stub without tensors.

@@ -62,9 +62,17 @@ func isCalled(name string) func(store.Server) bool {
 	return func(s store.Server) bool { return strings.EqualFold(s.Name, strings.TrimSpace(name)) }
 }
 
-// SaveServer asks a server what kind it is and which models it has, and saves
-// it in place of any other of that name. Nothing is saved if it does not answer.
-func (l *Library) SaveServer(ctx context.Context, name, typedAddress, key string) (store.Server, error) {
+// SavedKey returns a saved server's key, unless the address is of another host.
+func (l *Library) SavedKey(name, typedAddress string) string {
+	saved, _ := l.SavedServer(name)
+	if address, err := parseAddress(typedAddress, saved.Ollama); err == nil && address.String() == saved.Address {
+		return saved.Key
+	}
+	return ""
+}
+
+// AskServer finds out what kind a server is and which models it has.
+func AskServer(ctx context.Context, name, typedAddress, key string) (store.Server, error) {
 	server := store.Server{Name: strings.TrimSpace(name), Key: strings.TrimSpace(key)}
 	if server.Name == "" || strings.ContainsAny(server.Name, serverMark+":/") {
 		return store.Server{}, errors.New("the server needs a name without \"|\", \":\" or \"/\"; call it something like gpu-box")
@@ -92,9 +100,14 @@ func (l *Library) SaveServer(ctx context.Context, name, typedAddress, key string
 		return store.Server{}, err
 	}
 	server.Address = address.String()
-	servers := append(slices.DeleteFunc(l.Servers(), isCalled(name)), server)
+	return server, nil
+}
+
+// SaveServer saves a server in place of any other of its name.
+func (l *Library) SaveServer(server store.Server) error {
+	servers := append(slices.DeleteFunc(l.Servers(), isCalled(server.Name)), server)
 	slices.SortFunc(servers, func(a, b store.Server) int { return cmp.Compare(a.Name, b.Name) })
-	return server, store.Servers.Set(l.settings, servers)
+	return store.Servers.Set(l.settings, servers)
 }
 
 // RemoveServer forgets a saved server and its key.

@@ -30,7 +30,7 @@ func TestAnAddressReadsAsPeopleTypeIt(t *testing.T) {
 	}
 }
 
-func TestAServerIsSavedOnlyIfItAnswers(t *testing.T) {
+func TestAServerIsAskedSavedAndFoundByName(t *testing.T) {
 	l := newLibrary(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -43,12 +43,14 @@ func TestAServerIsSavedOnlyIfItAnswers(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	_, err := l.SaveServer(t.Context(), "Box", server.URL, "wrong")
+	_, err := AskServer(t.Context(), "Box", server.URL, "wrong")
 	require.ErrorContains(t, err, "wants a valid key")
-	require.Empty(t, l.Servers())
 
-	_, err = l.SaveServer(t.Context(), "Box", server.URL+"/v1/", " secret\n")
+	answered, err := AskServer(t.Context(), "Box", server.URL+"/v1/", " secret\n")
 	require.NoError(t, err)
+	require.NoError(t, l.SaveServer(answered))
+	assert.Equal(t, "secret", l.SavedKey("box", server.URL+"/"))
+	assert.Empty(t, l.SavedKey("box", "elsewhere:8080"))
 	for _, named := range []string{"box", ""} {
 		model, err := l.Resolve("openai:org/a|b", named)
 		require.NoError(t, err)

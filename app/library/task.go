@@ -2,7 +2,6 @@ package library
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -66,17 +65,18 @@ func (l *Library) Close() {
 	}
 }
 
+const lockSuffix = ".lock"
+
 // claim waits until no other task or program is making the target, and returns
 // a name of its own for work in progress.
 func (w work) claim(target string) (scratch string, release func(), err error) {
-	name := sha256.Sum256([]byte(target))
-	scratch = filepath.Join(w.folder, ".work", fmt.Sprintf("%x", name[:8]))
+	scratch = filepath.Join(w.folder, workFolder, shortHash(target))
 	for _, folder := range []string{filepath.Dir(scratch), filepath.Dir(target)} {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return "", nil, fmt.Errorf("the folder %s cannot be made (%w); choose a writable one", folder, errors.Unwrap(err))
 		}
 	}
-	lock := flock.New(scratch + ".lock")
+	lock := flock.New(scratch + lockSuffix)
 	if locked, _ := lock.TryLock(); !locked { // the second try reports any error
 		w.report(job.Progress{Stage: "Waiting for another task that makes the same file"})
 		if _, err := lock.TryLockContext(w.ctx, 200*time.Millisecond); err != nil {

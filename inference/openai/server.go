@@ -26,7 +26,7 @@ const (
 	maxBodyBytes = 8 << 20
 )
 
-var errKey = errors.New("wants a valid key; save the server with its key, or set TOKGAUGE_API_KEY")
+var errKey = errors.New("wants a valid key; save the server with its key, which the command line takes from TOKGAUGE_API_KEY")
 
 // Server is one such server.
 type Server struct{ bearer web.Bearer }

@@ -80,6 +80,17 @@ func TestEveryOfferedTypeCanBeMade(t *testing.T) {
 	}
 }
 
+func TestAQuantizationIsReusedOnlyForItsOwnSource(t *testing.T) {
+	u := newUser(t)
+	source := randomModel(t, filepath.Join(t.TempDir(), "tune-F16.gguf"), modelShape{layers: 1, width: 256, feedForward: 256, vocabulary: 256})
+	assert.Equal(t, u.succeed("quantize", source, "q8"), u.succeed("quantize", source, "q8"))
+	assert.Contains(t, u.run("", "quantize", "tune:q8", "f16").stderr, "a Q8_0 file cannot become F16")
+
+	retrained := testkit.Content(t, source)
+	clear(retrained[len(retrained)-100_000:])
+	assert.Contains(t, u.run("", "quantize", testkit.Put(t, source, retrained), "q8").stderr, "not made from this one is in the way")
+}
+
 func TestAQuantizationThatIsEndedLeavesNoFile(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		folder := t.TempDir()

@@ -57,7 +57,7 @@ func TestAChatThroughARealLlamaServer(t *testing.T) {
 	assertNoLocalGauges(t, first)
 
 	u.succeed("servers", "add", "box", address)
-	u.with("TOKGAUGE_API_KEY=")
+	u.with("TOKGAUGE_API_KEY=").succeed("servers", "add", "box", address) // a refresh keeps the key
 	second := u.assertKnowsParis("openai:remote")
 	assert.Equal(t, first["prompt_tokens"], second["prompt_tokens"])
 	assert.Positive(t, second.number("cached_tokens"))
@@ -137,9 +137,9 @@ func TestPullAndCopyIntoARealOllama(t *testing.T) {
 	assert.Contains(t, u.list("models")[0]["name"], "library/tiny:latest")
 	assert.Contains(t, u.run("", "pull", "ollama:"+model+":absent").stderr, "there is no model")
 
-	u.succeed("models", "to-ollama", starter(t))
+	copied := decode(t, u.succeed("models", "to-ollama", starter(t), "--json"))["done"].(string)
 	laptop := newUser(t)
 	laptop.succeed("servers", "add", "box", strings.TrimPrefix(host, "OLLAMA_HOST=")+"/")
 	assert.Equal(t, "Ollama", laptop.list("servers")[0]["kind"])
-	assertNoLocalGauges(t, laptop.assertKnowsParis("ollama:tokgauge/smollm2-135m-instruct-f16", "--server", "box"))
+	assertNoLocalGauges(t, laptop.assertKnowsParis(strings.TrimPrefix(copied, "It runs as "), "--server", "box"))
 }
