@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/mattn/go-sqlite3"
 )
@@ -70,17 +69,18 @@ func Open(path string) (*Store, error) {
 // OpenTemporary returns a store that lives in memory only.
 func OpenTemporary() (*Store, error) { return open("file::memory:") }
 
+// open keeps SQLite's rollback journal, which holds no lock between transactions.
+// A write-ahead log needs one throughout, and a process loses its POSIX locks
+// when it closes any handle of the file, as a file dialog does. The next program
+// to close the database would then delete the log, and later writes with it.
 func open(location string) (*Store, error) {
-	db, err := sql.Open(driverName, location+"?_busy_timeout=5000&_foreign_keys=on&_txlock=immediate&_secure_delete=on")
+	db, err := sql.Open(driverName, location+"?_busy_timeout=5000&_foreign_keys=on&_txlock=immediate&_secure_delete=on&_synchronous=full")
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
 	s := &Store{db: db}
-	if err = s.transact(migrate); err == nil {
-		err = s.useWAL()
-	}
-	if err != nil {
+	if err := s.transact(migrate); err != nil {
 		_ = db.Close() // the first error is the one to report
 		return nil, explain(err)
 	}
@@ -101,19 +101,6 @@ func migrate(tx *sql.Tx) error {
 		}
 	}
 	return nil
-}
-
-// useWAL retries by itself, as SQLite does not wait for the lock that this
-// change needs when two programs create the database at once.
-func (s *Store) useWAL() (err error) {
-	for range 50 {
-		_, err = s.db.Exec("PRAGMA journal_mode = WAL")
-		if cause, _ := errors.AsType[sqlite3.Error](err); cause.Code != sqlite3.ErrBusy {
-			break
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	return err
 }
 
 // explain adds the remedy to the faults that a user can mend.
