@@ -54,7 +54,10 @@ func (l *Library) Files(folders ...string) []Model {
 	seen := map[string]bool{}
 	add := func(path, where string) {
 		path = gguf.Shards(path)[0]
-		if facts := l.headers.read(path); firstVisit(seen, path) && !facts.NotChat {
+		if !firstVisit(seen, path) {
+			return
+		}
+		if facts := l.headers.read(path); !facts.NotChat {
 			model := l.modelOf(path, facts)
 			model.Where = where
 			if below, _ := filepath.Rel(l.folder, filepath.Dir(path)); model.Owned && below != "." {

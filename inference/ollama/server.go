@@ -78,9 +78,12 @@ func (s *Server) Models(ctx context.Context) ([]Model, error) {
 
 // isLocal reports whether the server's address is one of this machine's.
 func (s *Server) isLocal(ctx context.Context) bool {
+	if s.named {
+		return false
+	}
 	addresses, _ := net.DefaultResolver.LookupIP(ctx, "ip", s.bearer.Host.Hostname()) // unresolved counts as remote
 	own, _ := net.InterfaceAddrs()
-	return !s.named && slices.ContainsFunc(addresses, func(ip net.IP) bool {
+	return slices.ContainsFunc(addresses, func(ip net.IP) bool {
 		return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
 			network, ok := a.(*net.IPNet)
 			return ok && network.IP.Equal(ip)
