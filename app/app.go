@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"sync"
 
+	"tokgauge/app/bench"
 	"tokgauge/app/chat"
 	"tokgauge/app/library"
 	"tokgauge/app/store"
@@ -27,6 +28,7 @@ type App struct {
 	Store   *store.Store
 	Library *library.Library
 	Chat    *chat.Service
+	Bench   *bench.Service
 	Monitor *hw.Monitor
 
 	bundled worker.Host
@@ -56,6 +58,9 @@ func Open() (*App, error) {
 	a.bundled = worker.Host{Executable: executable, Threads: a.Monitor.Machine().ComputeThreads(), FreeMemory: hw.FreeMemory}
 	a.Library = library.New(filepath.Join(home, "models"), db, a.bundled)
 	a.Chat = chat.NewService(chat.Surroundings{Store: db, Open: a.Library.Open, Monitor: a.Monitor, Machine: a.Machine})
+	a.Bench = &bench.Service{Surroundings: bench.Surroundings{
+		Store: db, Library: a.Library, Bundled: a.bundled, Monitor: a.Monitor, Machine: a.Machine, MakeRoom: a.Chat.Unload,
+	}}
 	return a, nil
 }
 
@@ -109,8 +114,9 @@ func (a *App) describe(afresh bool) hw.Machine {
 // Kernels reports which CPU kernels the bundled engine finds.
 func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) { return a.bundled.Kernels(ctx) }
 
-// Close saves any running reply and releases everything.
+// Close saves any running reply or benchmark, and releases everything.
 func (a *App) Close() error {
+	a.Bench.Close()
 	a.Library.Close()
 	err := a.Chat.Close()
 	a.Monitor.Close()

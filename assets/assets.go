@@ -7,3 +7,10 @@ import _ "embed"
 //
 //go:embed icon.png
 var Icon []byte
+
+// EvaluationText is what quality is measured on by default: a story, answers,
+// code and sums, written for TokGauge by a language model. Figures from another
+// text do not compare, so a change to it needs a new name in results.
+//
+//go:embed evaluation.txt
+var EvaluationText string

@@ -109,13 +109,17 @@ const (
 
 func isRateSpan(span time.Duration) bool { return minRateSpan < span && span <= maxRateSpan }
 
+func busySeconds(t cpu.TimesStat) float64 {
+	return t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal
+}
+
 func (m *Monitor) cpuBusy() *float64 {
 	times, err := cpu.Times(false)
 	if err != nil || len(times) == 0 {
 		return nil
 	}
 	t := times[0]
-	busy := t.User + t.Nice + t.System + t.Irq + t.Softirq + t.Steal
+	busy := busySeconds(t)
 	now, last := cpuTimes{at: time.Now(), busy: busy, total: busy + t.Idle + t.Iowait}, m.lastCPU
 	m.lastCPU = now
 	if !isRateSpan(now.at.Sub(last.at)) || now.total <= last.total {

@@ -29,7 +29,15 @@ type Backend interface {
 type LoadOptions struct {
 	ContextTokens int `json:"context_tokens,omitempty"`
 	Threads       int `json:"threads,omitempty"`
+	// Users is how many replies may run at once, each with a context of its
+	// own. A server that TokGauge did not start keeps its own limit.
+	Users int `json:"users,omitempty"`
+	// CPUOnly keeps the model off the GPU.
+	CPUOnly bool `json:"cpu_only,omitempty"`
 }
+
+// DefaultContextTokens is the context of an engine that TokGauge starts, unless one is given.
+const DefaultContextTokens = 4096
 
 // Loaded describes a model that is ready.
 type Loaded struct {
@@ -46,12 +54,16 @@ type Loaded struct {
 	Remote    bool
 	Placement *Placement // nil if unknown
 	Warnings  []string
+	// PID is the process that runs the model, if TokGauge started it.
+	PID int
 }
 
 // Placement tells which memory holds a model.
 type Placement struct {
 	GPUShare float64 // 0 to 1; the rest is in RAM
 	GPUBytes int64
+	// TotalBytes is the engine's own estimate of the memory that it takes, or 0.
+	TotalBytes int64
 	// Process is the start of the name of the program that holds the GPU
 	// memory. It tells which of several GPUs are in use.
 	Process string
@@ -102,6 +114,9 @@ type Request struct {
 	// ReplyRoom is how many tokens of context the prompt must leave free.
 	// A longer prompt gets an *OverflowError; it is never cut silently.
 	ReplyRoom int
+	// Uncached has the whole prompt read anew, and Endless has the reply run on
+	// to its token limit. Ollama and some other servers can do neither.
+	Uncached, Endless bool
 }
 
 // Observer receives a reply as it is made. Its methods must return quickly.

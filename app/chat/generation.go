@@ -79,15 +79,7 @@ func (g *generation) load(ctx context.Context) (inference.Loaded, error) {
 	if err != nil {
 		return loaded, err
 	}
-	var memories []readout.Memory
-	if p := loaded.Placement; p != nil && !loaded.Remote {
-		var held map[string]int64
-		if p.GPUShare > 0 {
-			held = g.service.Monitor.GPUMemoryOf(p.Process)
-		}
-		memories = readout.Locate(*p, machine, g.service.Monitor.Sample().GPUs, held)
-	}
-	g.meter.Loaded(loaded, memories)
+	g.meter.Loaded(loaded, readout.MemoriesOf(loaded, machine, g.service.Monitor))
 	return loaded, nil
 }
 

@@ -52,7 +52,8 @@ func Run(args []string, env Environment) int {
 		RunE: s.withApp(func([]string) error { return s.OpenWindow(s.app, s.Interrupts) }),
 	}
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON value on standard output")
-	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.quantizeCommand(), s.serversCommand(), s.hwCommand())
+	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.quantizeCommand(), s.serversCommand(),
+		s.benchCommand(), s.compareCommand(), s.resultsCommand(), s.hwCommand())
 	root.SetArgs(args)
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

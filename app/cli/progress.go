@@ -9,6 +9,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"tokgauge/app/job"
+	"tokgauge/app/readout"
 )
 
 // pullInterval is quick enough to look live, and leaves the cores to the model.
@@ -57,26 +58,34 @@ func (l *progressLine) show(progress job.Progress) {
 	changed := progress.Stage != l.shown.Stage
 	if !isTerminal(l.out) {
 		if changed && l.announce {
-			write(l.out, progress.Stage+"…\n")
+			write(l.out, progress.Stage+"…"+timeLeft(progress)+"\n")
 		}
 		l.shown = progress
 		return
 	}
-	if changed || progress.Total != l.shown.Total {
+	if changed || progress.Total != l.shown.Total || progress.Left != l.shown.Left {
 		l.clear()
 		total := progress.Total + 1 // a full bar would end its line
 		if progress.Total == 0 {
 			total = -1 // a spinner
 		}
 		l.bar = progressbar.NewOptions64(total,
-			progressbar.OptionSetWriter(l.out), progressbar.OptionSetDescription(printable(progress.Stage)),
-			progressbar.OptionShowBytes(progress.InBytes), progressbar.OptionSetWidth(24),
+			progressbar.OptionSetWriter(l.out), progressbar.OptionSetDescription(printable(progress.Stage)+timeLeft(progress)),
+			progressbar.OptionShowBytes(progress.InBytes), progressbar.OptionSetWidth(24), progressbar.OptionSetPredictTime(progress.Left == 0), progressbar.OptionSetElapsedTime(progress.Left == 0),
 			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionThrottle(2*pullInterval))
 	}
 	l.shown = progress
 	if l.bar != nil {
 		_ = l.bar.Set64(min(progress.Done, progress.Total)) // only drawing can fail
 	}
+}
+
+// timeLeft is that of the whole job, where it gives one.
+func timeLeft(progress job.Progress) string {
+	if progress.Left == 0 {
+		return ""
+	}
+	return " " + readout.EstimateMark + progress.Left.Round(time.Second).String() + " left"
 }
 
 func (l *progressLine) clear() {

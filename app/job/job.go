@@ -17,10 +17,15 @@ type Progress struct {
 	InBytes bool
 	// Rate is units a second in this stage. The job fills it in, once there is enough to go by.
 	Rate float64
+	// Left is set by a job that can estimate the time for all its stages.
+	Left time.Duration
 }
 
-// TimeLeft is an estimate for the stage, or 0 if there is none.
+// TimeLeft is an estimate for the job or else the stage, or 0 if there is none.
 func (p Progress) TimeLeft() time.Duration {
+	if p.Left > 0 {
+		return p.Left
+	}
 	if p.Rate <= 0 || p.Done >= p.Total {
 		return 0
 	}

@@ -67,11 +67,19 @@ func (m Model) Engine() string {
 	switch {
 	case m.OnServer():
 		return cmp.Or(m.Server(), "Ollama")
-	case m.TooNew || strings.HasPrefix(m.Ref, llamaServerPrefix):
+	case m.IsOnLlamaServer():
 		return "llama-server"
 	}
 	return "Bundled engine"
 }
+
+// IsOnLlamaServer reports whether the user's llama-server runs the model's file.
+func (m Model) IsOnLlamaServer() bool {
+	return !m.OnServer() && (m.TooNew || strings.HasPrefix(m.Ref, llamaServerPrefix))
+}
+
+// IsOnOllama reports whether an Ollama, here or elsewhere, runs the model.
+func (m Model) IsOnOllama() bool { return strings.HasPrefix(m.Ref, ollamaPrefix) }
 
 // OnLlamaServer is the same file, to be run by the user's llama-server.
 func (m Model) OnLlamaServer() Model {

@@ -150,13 +150,7 @@ func (r Run) EngineSummary() string {
 	if r.Remote {
 		parts = append(parts, "remote server")
 	}
-	for _, memory := range r.Memories {
-		place := strings.Replace(memory.Name, ramName, "CPU", 1)
-		if r.IsSplit() {
-			place = units.Percent(memory.Share) + " " + place
-		}
-		parts = append(parts, place)
-	}
+	parts = append(parts, r.Places()...)
 	if r.Kernels != "" {
 		parts = append(parts, r.Kernels+" kernels")
 	}
@@ -164,4 +158,16 @@ func (r Run) EngineSummary() string {
 		parts = append(parts, units.Plural(r.Threads, "thread"))
 	}
 	return strings.Join(parts, " · ")
+}
+
+// Places names the devices that run the model, with their shares if it is split.
+func (r Run) Places() (places []string) {
+	for _, memory := range r.Memories {
+		place := strings.Replace(memory.Name, ramName, "CPU", 1)
+		if r.IsSplit() {
+			place = units.Percent(memory.Share) + " " + place
+		}
+		places = append(places, place)
+	}
+	return places
 }

@@ -22,6 +22,19 @@ type Memory struct {
 
 const ramName = "RAM"
 
+// MemoriesOf is Locate for a model on this machine, and nil for any other.
+func MemoriesOf(loaded inference.Loaded, machine hw.Machine, monitor *hw.Monitor) []Memory {
+	p := loaded.Placement
+	if p == nil || loaded.Remote {
+		return nil
+	}
+	var held map[string]int64
+	if p.GPUShare > 0 {
+		held = monitor.GPUMemoryOf(p.Process)
+	}
+	return Locate(*p, machine, monitor.Sample().GPUs, held)
+}
+
 // Locate works out which memories hold a model. held is the video memory that
 // the engine's processes hold on each GPU, by UUID, where the driver tells.
 func Locate(placement inference.Placement, machine hw.Machine, gpus []hw.GPUSample, held map[string]int64) []Memory {

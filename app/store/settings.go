@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 
+	"tokgauge/app/result"
 	"tokgauge/hw"
 )
 
@@ -27,6 +29,10 @@ var (
 	HubToken = Setting[string]{"hub_token"}
 	// Drafts are the unsent messages by chat ID, as the window last closed.
 	Drafts = Setting[map[int64]string]{"drafts"}
+	// Use is the name of the use that advice is given for.
+	Use = Setting[string]{"use"}
+	// Targets are the uses, by name, whose targets the user has changed.
+	Targets = Setting[map[string]result.Use]{"targets"}
 	// RAMBandwidth saves measuring on every start.
 	RAMBandwidth = Setting[MeasuredBandwidth]{"ram_bandwidth"}
 )
@@ -73,4 +79,13 @@ func (k Setting[T]) Set(s *Store, value T) error {
 		_, err = s.db.Exec("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", k.key, string(text))
 	}
 	return saved(err)
+}
+
+// FindUse returns a use with the user's own targets. An empty name means the one that was last chosen.
+func (s *Store) FindUse(name string) (result.Use, error) {
+	use, err := result.FindUse(cmp.Or(name, Use.Get(s), result.Uses[0].Name))
+	if own, changed := Targets.Get(s)[use.Name]; changed {
+		use = own
+	}
+	return use, err
 }

@@ -1,4 +1,4 @@
-// Package store keeps chats and settings in SQLite. Several processes may use
+// Package store keeps chats, benchmarks and settings in SQLite. Several processes may use
 // one database at once.
 package store
 
@@ -47,6 +47,12 @@ var migrations = []string{`
 	);
 	CREATE INDEX messages_by_chat ON messages (chat_id);
 	CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+`, `
+	CREATE TABLE benchmarks (
+		id       INTEGER PRIMARY KEY AUTOINCREMENT,
+		imported INTEGER NOT NULL,
+		report   TEXT NOT NULL               -- JSON of result.Report
+	);
 `}
 
 // Store is an open database. It is safe for concurrent use.

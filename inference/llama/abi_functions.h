@@ -35,7 +35,9 @@ struct llama_context *llama_init_from_model(struct llama_model *, struct llama_c
 void llama_free(struct llama_context *);
 void llama_attach_threadpool(struct llama_context *, struct ggml_threadpool *, struct ggml_threadpool *);
 void llama_set_warmup(struct llama_context *, bool);
-struct llama_batch llama_batch_get_one(int32_t *, int32_t);
+struct llama_batch llama_batch_init(int32_t, int32_t, int32_t);
+void llama_batch_free(struct llama_batch);
+float *llama_get_logits_ith(struct llama_context *, int32_t);
 int32_t llama_decode(struct llama_context *, struct llama_batch);
 void llama_synchronize(struct llama_context *);
 struct llama_memory_i *llama_get_memory(const struct llama_context *);

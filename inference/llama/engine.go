@@ -21,11 +21,11 @@ type Engine struct {
 // Kernels reports which CPU kernels the engine uses.
 func (*Engine) Kernels() inference.Kernels { return start() }
 
-// Load reads a GGUF file. Both options must be set.
+// Load reads a GGUF file. The context and the threads must be set.
 func (e *Engine) Load(ctx context.Context, path string, options inference.LoadOptions, progress func(float64)) error {
 	start()
 	defer abortWith(ctx)()
-	loaded, err := loadModel(path, options.ContextTokens, options.Threads, progress)
+	loaded, err := loadModel(path, options, progress)
 	if err != nil {
 		return err
 	}
@@ -40,30 +40,30 @@ func (e *Engine) Tokenize(text string) []int32 { return e.model.vocab.tokenize(t
 func (e *Engine) Generate(ctx context.Context, request inference.Request, received time.Time, observer inference.Observer) (inference.Timing, error) {
 	defer abortWith(ctx)()
 	tokens, rendered := e.encoder.Encode(request.Messages)
-	room := e.model.contextTokens - len(tokens)
-	if len(tokens) == 0 {
-		return inference.Timing{}, errors.New("the chat template gave an empty prompt")
+	room, err := e.replyRoom(request, tokens)
+	if err != nil {
+		return inference.Timing{}, err
 	}
-	if room < max(request.ReplyRoom, 1) {
-		return inference.Timing{}, &inference.OverflowError{PromptTokens: len(tokens), ContextTokens: e.model.contextTokens}
+	if request.Uncached {
+		e.model.keep(0)
 	}
 	timing, err := e.readPrompt(tokens, rendered, observer)
 	if err != nil {
 		return timing, err
 	}
-	if limit := request.Sampling.MaxTokens; limit > 0 {
-		room = min(room, limit)
-	}
 
 	choose := newSampler(request.Sampling)
 	defer choose.free()
-	stopper := prompt.Stopper{Stop: rendered.Stop}
+	var stopper prompt.Stopper
+	if !request.Endless {
+		stopper.Stop = rendered.Stop
+	}
 	for count := 1; ; count++ {
-		token := choose.next(e.model)
+		token := choose.next(e.model, lastSlot)
 		at := time.Since(received)
 		// The end-of-reply token has no text, but costs a forward pass like any
 		// other, and servers count it too.
-		ended := e.model.vocab.endsReply(token)
+		ended := !request.Endless && e.model.vocab.endsReply(token)
 		var piece []byte
 		if !ended {
 			piece = e.model.vocab.piece(token)
@@ -78,6 +78,20 @@ func (e *Engine) Generate(ctx context.Context, request inference.Request, receiv
 			return timing, err
 		}
 	}
+}
+
+// replyRoom is the most tokens that the reply to a prompt may have.
+func (e *Engine) replyRoom(request inference.Request, prompt []int32) (int, error) {
+	room := e.model.contextTokens - len(prompt)
+	switch {
+	case len(prompt) == 0:
+		return 0, errors.New("the chat template gave an empty prompt")
+	case room < max(request.ReplyRoom, 1):
+		return 0, &inference.OverflowError{PromptTokens: len(prompt), ContextTokens: e.model.contextTokens}
+	case request.Sampling.MaxTokens > 0:
+		return min(room, request.Sampling.MaxTokens), nil
+	}
+	return room, nil
 }
 
 // readPrompt evaluates the part of the prompt that the KV cache lacks.

@@ -9,6 +9,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unsafe"
+
+	"tokgauge/inference"
 )
 
 // model is a loaded model with its context and KV cache.
@@ -18,9 +21,10 @@ type model struct {
 	pool    *C.struct_ggml_threadpool
 	vocab   vocabulary
 
-	contextTokens int
+	contextTokens int // for each user
+	users         int
 	batchTokens   int
-	// cached holds the tokens in the KV cache, in order.
+	// cached holds the tokens that a lone reply left in the KV cache, in order.
 	cached []int32
 }
 
@@ -40,16 +44,17 @@ func abortWith(ctx context.Context) (release func()) {
 	}
 }
 
-func loadModel(path string, contextTokens, threads int, progress func(float64)) (*model, error) {
-	m := &model{weights: loadWeights(path, progress), contextTokens: contextTokens}
+func loadModel(path string, options inference.LoadOptions, progress func(float64)) (*model, error) {
+	threads, users := options.Threads, max(options.Users, 1)
+	m := &model{weights: loadWeights(path, progress), contextTokens: options.ContextTokens, users: users}
 	if m.weights == nil {
 		return nil, errors.New("the weights did not load")
 	}
 	m.vocab = vocabulary{C.llama_model_get_vocab(m.weights)}
-	m.batchTokens = batchTokens(int64(C.llama_model_n_params(m.weights)), threads)
+	m.batchTokens = max(batchTokens(int64(C.llama_model_n_params(m.weights)), threads), 2*users)
 
 	params := C.llama_context_default_params()
-	params.n_ctx = C.uint32_t(contextTokens)
+	params.n_ctx, params.n_seq_max = C.uint32_t(m.contextTokens*users), C.uint32_t(users)
 	params.n_batch, params.n_ubatch = C.uint32_t(m.batchTokens), C.uint32_t(m.batchTokens)
 	params.n_threads, params.n_threads_batch = C.int32_t(threads), C.int32_t(threads)
 	params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_DISABLED // slower on a CPU in this llama.cpp
@@ -108,11 +113,42 @@ func (m *model) chatTemplate() string {
 	return C.GoString(C.llama_model_chat_template(m.weights, nil))
 }
 
-// decode appends at most batchTokens tokens to the KV cache.
-func (m *model) decode(tokens []int32) error {
-	if status := C.shim_decode(m.context, (*C.int32_t)(&tokens[0]), C.int32_t(len(tokens))); status != 0 {
-		m.keep(len(m.cached))
+// batch is the tokens of one forward pass, at most batchTokens of them.
+type batch []C.struct_shim_slot
+
+// add appends tokens of one sequence, and asks for the logits of the last few.
+func (b *batch) add(sequence, position int, tokens []int32, withLogits int) {
+	for i, token := range tokens {
+		*b = append(*b, C.struct_shim_slot{
+			token: C.int32_t(token), position: C.int32_t(position + i), sequence: C.int32_t(sequence), wants_logits: i >= len(tokens)-withLogits,
+		})
+	}
+}
+
+func (m *model) evaluate(b batch) error {
+	if status := C.shim_decode(m.context, &b[0], C.int32_t(len(b))); status != 0 {
 		return fmt.Errorf("llama_decode returned %d", status)
+	}
+	return nil
+}
+
+// logits are those of one token of the latest batch, and last until the next.
+func (m *model) logits(slot int) []float32 {
+	return unsafe.Slice((*float32)(C.llama_get_logits_ith(m.context, C.int32_t(slot))), m.vocab.size())
+}
+
+// forget frees a sequence's part of the KV cache.
+func (m *model) forget(sequence int) {
+	C.llama_memory_seq_rm(C.llama_get_memory(m.context), C.int32_t(sequence), -1, -1)
+}
+
+// decode appends at most batchTokens tokens to the lone reply's cache.
+func (m *model) decode(tokens []int32) error {
+	var b batch
+	b.add(0, len(m.cached), tokens, 1)
+	if err := m.evaluate(b); err != nil {
+		m.keep(len(m.cached))
+		return err
 	}
 	m.cached = append(m.cached, tokens...)
 	return nil

@@ -45,9 +45,12 @@ func newSampler(options inference.Sampling) sampler {
 	return s
 }
 
-// next picks a token from the logits of the last decode.
-func (s sampler) next(m *model) int32 {
-	return int32(C.llama_sampler_sample(s.chain, m.context, -1))
+// lastSlot stands for the last token of a batch.
+const lastSlot = -1
+
+// next picks a token from the logits of one slot of the latest batch.
+func (s sampler) next(m *model, slot int) int32 {
+	return int32(C.llama_sampler_sample(s.chain, m.context, C.int32_t(slot)))
 }
 
 func (s sampler) free() { C.llama_sampler_free(s.chain) }

@@ -51,8 +51,18 @@ void shim_threadpool_free(struct ggml_threadpool *pool) {
     destroy(pool);
 }
 
-int32_t shim_decode(struct llama_context *context, int32_t *tokens, int32_t count) {
-    int32_t status = llama_decode(context, llama_batch_get_one(tokens, count));
+int32_t shim_decode(struct llama_context *context, const struct shim_slot *slots, int32_t count) {
+    struct llama_batch batch = llama_batch_init(count, 0, 1);
+    batch.n_tokens = count;
+    for (int32_t i = 0; i < count; i++) {
+        ((int32_t *)batch.token)[i] = slots[i].token;
+        ((int32_t *)batch.pos)[i] = slots[i].position;
+        ((int32_t *)batch.n_seq_id)[i] = 1;
+        ((int32_t **)batch.seq_id)[i][0] = slots[i].sequence;
+        ((int8_t *)batch.logits)[i] = slots[i].wants_logits;
+    }
+    int32_t status = llama_decode(context, batch);
     llama_synchronize(context);
+    llama_batch_free(batch);
     return status;
 }

@@ -18,4 +18,10 @@ bool shim_cpu_has(const char *feature);
 struct ggml_threadpool *shim_threadpool_new(int threads);
 void shim_threadpool_free(struct ggml_threadpool *pool);
 
-int32_t shim_decode(struct llama_context *context, int32_t *tokens, int32_t count);
+// shim_slot is one token of a batch.
+struct shim_slot {
+    int32_t token, position, sequence;
+    bool wants_logits;
+};
+
+int32_t shim_decode(struct llama_context *context, const struct shim_slot *slots, int32_t count);

@@ -13,12 +13,15 @@ import (
 type vocabulary struct{ c *C.struct_llama_vocab }
 
 // tokenize recognises control tokens in the text and adds none.
-func (v vocabulary) tokenize(text string) []int32 {
+func (v vocabulary) tokenize(text string) []int32 { return v.split(text, true) }
+
+// split takes control tokens as plain text unless withControls is set.
+func (v vocabulary) split(text string, withControls bool) []int32 {
 	// No token is shorter than a byte; some tokenizers add a space to each part.
 	tokens := make([]int32, 2*len(text)+8)
 	count := 0
 	withCString(text, func(cText *C.char) {
-		count = int(C.llama_tokenize(v.c, cText, C.int32_t(len(text)), (*C.int32_t)(&tokens[0]), C.int32_t(len(tokens)), false, true))
+		count = int(C.llama_tokenize(v.c, cText, C.int32_t(len(text)), (*C.int32_t)(&tokens[0]), C.int32_t(len(tokens)), false, C.bool(withControls)))
 	})
 	return tokens[:max(count, 0)]
 }
@@ -43,6 +46,14 @@ func (v vocabulary) endsReply(token int32) bool {
 	return bool(C.llama_vocab_is_eog(v.c, C.int32_t(token)))
 }
 
+// opening is the BOS token if the model wants one at the start of a text.
+func (v vocabulary) opening() []int32 {
+	if bos := int32(C.llama_vocab_bos(v.c)); bos >= 0 && bool(C.llama_vocab_get_add_bos(v.c)) {
+		return []int32{bos}
+	}
+	return nil
+}
+
 func (v vocabulary) encoder(template string) *prompt.Encoder {
 	var controls []string
 	for token := range C.llama_vocab_n_tokens(v.c) {
@@ -53,6 +64,8 @@ func (v vocabulary) encoder(template string) *prompt.Encoder {
 	bos, eos := int32(C.llama_vocab_bos(v.c)), int32(C.llama_vocab_eos(v.c))
 	return prompt.NewEncoder(
 		prompt.Template{Source: template, BOS: string(v.piece(bos)), EOS: string(v.piece(eos))},
-		prompt.Vocabulary{Tokenize: v.tokenize, Controls: controls, BOS: bos, AddBOS: bos >= 0 && bool(C.llama_vocab_get_add_bos(v.c))},
+		prompt.Vocabulary{Tokenize: v.tokenize, Controls: controls, BOS: bos, AddBOS: len(v.opening()) > 0},
 	)
 }
+
+func (v vocabulary) size() int32 { return int32(C.llama_vocab_n_tokens(v.c)) }

@@ -25,8 +25,6 @@ import (
 	"tokgauge/inference/openai"
 )
 
-const defaultContextTokens = 4096
-
 // Backend is one file on one llama-server process.
 type Backend struct {
 	executable, path string
@@ -72,7 +70,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 	b.options = options
 	b.loaded = inference.Loaded{
 		Engine: "llama-server", Threads: options.Threads, ContextTokens: served.ContextTokens,
-		Footprint: &header.Footprint, Placement: b.placement(ctx),
+		Footprint: &header.Footprint, Placement: b.placement(ctx), PID: b.process.Pid,
 	}
 	loaded := b.loaded
 	loaded.Took = took
@@ -87,9 +85,13 @@ func (b *Backend) start(ctx context.Context, options inference.LoadOptions) (*op
 	address := &url.URL{Scheme: "http", Host: listener.Addr().String()}
 	_ = listener.Close() // it only found a free port
 
+	users := max(options.Users, 1)
 	key, log := rand.Text(), &enginelog.Tail{} // the key keeps other users and web pages out
-	command := exec.Command(b.executable, "--model", b.path, "--host", address.Hostname(), "--port", address.Port(), "--jinja", "--parallel", "1",
-		"--ctx-size", strconv.Itoa(cmp.Or(options.ContextTokens, defaultContextTokens)), "--threads", strconv.Itoa(cmp.Or(options.Threads, -1)))
+	command := exec.Command(b.executable, "--model", b.path, "--host", address.Hostname(), "--port", address.Port(), "--jinja", "--parallel", strconv.Itoa(users),
+		"--ctx-size", strconv.Itoa(users*cmp.Or(options.ContextTokens, inference.DefaultContextTokens)), "--threads", strconv.Itoa(cmp.Or(options.Threads, -1)))
+	if options.CPUOnly {
+		command.Args = append(command.Args, "--device", "none", "--n-gpu-layers", "0")
+	}
 	command.Env = append(os.Environ(), "LLAMA_API_KEY="+key)
 	command.Stdout, command.Stderr, command.SysProcAttr, command.WaitDelay = log, log, endWithParent(), time.Second
 	started, exited := make(chan error), make(chan struct{})
@@ -123,9 +125,12 @@ func (b *Backend) start(ctx context.Context, options inference.LoadOptions) (*op
 
 var deviceWithMemory = regexp.MustCompile(`\([1-9]\d* MiB`)
 
-// placement is known only for a server without a GPU: one with a GPU does not
-// say where it put the model.
+// placement is known only for a server that uses no GPU: one that does use one
+// does not say where it put the model.
 func (b *Backend) placement(ctx context.Context) *inference.Placement {
+	if b.options.CPUOnly {
+		return &inference.Placement{}
+	}
 	devices, err := exec.CommandContext(ctx, b.executable, "--list-devices").Output()
 	if err != nil || deviceWithMemory.Match(devices) {
 		return nil
@@ -137,6 +142,17 @@ func (b *Backend) placement(ctx context.Context) *inference.Placement {
 func (b *Backend) Generate(ctx context.Context, request inference.Request, observer inference.Observer) (inference.Timing, error) {
 	return b.client.Generate(ctx, request, observer)
 }
+
+// Identify implements inference.Identifier, once the model is loaded.
+func (b *Backend) Identify(ctx context.Context) inference.Identity {
+	if b.client == nil {
+		return inference.Identity{}
+	}
+	return b.client.Identify(ctx)
+}
+
+// Connect implements inference.Connector.
+func (b *Backend) Connect() inference.Backend { return b.client.Connect() }
 
 // Unload stops the server and waits until its memory is free.
 func (b *Backend) Unload() error {

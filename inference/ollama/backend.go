@@ -27,8 +27,10 @@ type Backend struct {
 }
 
 type description struct {
-	footprint *gguf.Footprint
-	cloud     bool
+	footprint  *gguf.Footprint
+	cloud      bool
+	quant      string
+	parameters int64
 }
 
 // Open returns a back end for a model. Nothing is sent until Load.
@@ -60,7 +62,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, _ fun
 		}
 		if after.Size > 0 {
 			share := min(float64(after.SizeVRAM)/float64(after.Size), 1)
-			loaded.Placement = &inference.Placement{GPUShare: share, GPUBytes: after.SizeVRAM, Process: "ollama"}
+			loaded.Placement = &inference.Placement{GPUShare: share, GPUBytes: after.SizeVRAM, TotalBytes: after.Size, Process: "ollama"}
 		}
 		if listed && (before == nil || before.ContextLength != after.ContextLength) {
 			loaded.Took, b.cacheEmpty = took, true
@@ -80,9 +82,29 @@ func (b *Backend) describe(ctx context.Context) description {
 		if err != nil {
 			return description{}
 		}
-		b.about = &description{footprint: footprintOf(show), cloud: show.RemoteHost != ""}
+		parameters, _ := show.ModelInfo["general.parameter_count"].(float64) // 0 if absent
+		b.about = &description{footprint: footprintOf(show), cloud: show.RemoteHost != "", quant: show.Details.QuantizationLevel, parameters: int64(parameters)}
 	}
 	return *b.about
+}
+
+// Identify implements inference.Identifier.
+func (b *Backend) Identify(ctx context.Context) inference.Identity {
+	about := b.describe(ctx)
+	identity := inference.Identity{Quant: about.quant, Parameters: about.parameters, Cloud: about.cloud}
+	if about.footprint != nil {
+		identity.SizeBytes = about.footprint.WeightBytes
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	identity.EngineVersion, _ = b.server.client.Version(ctx) // empty if it does not say
+	return identity
+}
+
+// Connect implements inference.Connector.
+func (b *Backend) Connect() inference.Backend {
+	b.cacheEmpty = false // the other connection may fill it
+	return new(*b)
 }
 
 // running finds the model among those in the server's memory. listed is false
@@ -106,7 +128,12 @@ func (b *Backend) running(ctx context.Context) (model *api.ProcessModelResponse,
 // request, since a change in them reloads the model.
 func (b *Backend) newRequest(sampling inference.Sampling) *api.ChatRequest {
 	request := &api.ChatRequest{Model: b.model, Truncate: new(false), Shift: new(false)}
+	var gpuLayers *int
+	if b.options.CPUOnly {
+		gpuLayers = new(0)
+	}
 	options, _ := json.Marshal(struct { // plain numbers always marshal
+		GPULayers     *int     `json:"num_gpu,omitempty"`
 		Context       int      `json:"num_ctx,omitempty"`
 		Threads       int      `json:"num_thread,omitempty"`
 		MaxTokens     int      `json:"num_predict,omitempty"`
@@ -117,7 +144,7 @@ func (b *Backend) newRequest(sampling inference.Sampling) *api.ChatRequest {
 		RepeatPenalty *float64 `json:"repeat_penalty,omitempty"`
 		Seed          *int     `json:"seed,omitempty"`
 	}{
-		b.options.ContextTokens, b.options.Threads, sampling.MaxTokens,
+		gpuLayers, b.options.ContextTokens, b.options.Threads, sampling.MaxTokens,
 		sampling.Temperature, sampling.TopK, sampling.TopP, sampling.MinP, sampling.RepeatPenalty, sampling.Seed,
 	})
 	_ = json.Unmarshal(options, &request.Options)

@@ -56,6 +56,23 @@ func (b *Backend) contextTokens(ctx context.Context) int {
 	return properties.Settings.Context
 }
 
+// Identify implements inference.Identifier. Only llama-server tells anything.
+func (b *Backend) Identify(ctx context.Context) (identity inference.Identity) {
+	models, _ := b.server.Models(ctx) // the request that follows reports a fault
+	for _, model := range models {
+		if model.Owner == llamaServerOwner && (model.ID == b.model || len(models) == 1) {
+			properties, _ := query[struct {
+				Build string `json:"build_info"`
+			}](ctx, b.server, "props")
+			return inference.Identity{Parameters: model.Meta.Parameters, SizeBytes: model.Meta.Size, EngineVersion: properties.Build}
+		}
+	}
+	return identity
+}
+
+// Connect implements inference.Connector.
+func (b *Backend) Connect() inference.Backend { return new(*b) }
+
 type message struct {
 	Role    inference.Role `json:"role"`
 	Content string         `json:"content"`
@@ -65,11 +82,14 @@ type message struct {
 type completionRequest struct {
 	inference.Sampling
 	// RepetitionPenalty is vLLM's name for the repeat penalty.
-	RepetitionPenalty *float64  `json:"repetition_penalty,omitempty"`
-	Model             string    `json:"model"`
-	Messages          []message `json:"messages"`
-	Stream            bool      `json:"stream"`
-	StreamOptions     struct {
+	RepetitionPenalty *float64 `json:"repetition_penalty,omitempty"`
+	// IgnoreEOS is known to llama-server and vLLM, CachePrompt to llama-server.
+	IgnoreEOS     bool      `json:"ignore_eos,omitempty"`
+	CachePrompt   *bool     `json:"cache_prompt,omitempty"`
+	Model         string    `json:"model"`
+	Messages      []message `json:"messages"`
+	Stream        bool      `json:"stream"`
+	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 }
@@ -80,7 +100,10 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 		return inference.Timing{}, err
 	}
 	completion := completionRequest{Sampling: request.Sampling, RepetitionPenalty: request.Sampling.RepeatPenalty, Model: b.model, Stream: true}
-	completion.StreamOptions.IncludeUsage = true
+	completion.StreamOptions.IncludeUsage, completion.IgnoreEOS = true, request.Endless
+	if request.Uncached {
+		completion.CachePrompt = new(false)
+	}
 	for _, m := range request.Messages {
 		completion.Messages = append(completion.Messages, message(m))
 	}

@@ -40,7 +40,14 @@ type Model struct {
 	// ContextTokens is 0 unless the server says, as vLLM does.
 	ContextTokens int    `json:"max_model_len"`
 	Owner         string `json:"owned_by"`
+	// Meta is llama-server's.
+	Meta struct {
+		Parameters int64 `json:"n_params"`
+		Size       int64 `json:"size"`
+	} `json:"meta"`
 }
+
+const llamaServerOwner = "llamacpp"
 
 // Models lists the server's models.
 func (s *Server) Models(ctx context.Context) ([]Model, error) {
@@ -49,7 +56,7 @@ func (s *Server) Models(ctx context.Context) ([]Model, error) {
 		err = s.notCompatible()
 	}
 	// llama-server lists its models to anyone, so a wrong key shows only elsewhere.
-	if len(list.Data) > 0 && list.Data[0].Owner == "llamacpp" {
+	if len(list.Data) > 0 && list.Data[0].Owner == llamaServerOwner {
 		if _, refusal := query[struct{}](ctx, s, "props"); errors.Is(refusal, errKey) {
 			err = refusal
 		}

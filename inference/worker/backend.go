@@ -13,11 +13,8 @@ import (
 	"tokgauge/internal/units"
 )
 
-const (
-	defaultContextTokens = 4096
-	// engineOverheadBytes allows for compute buffers and the process itself.
-	engineOverheadBytes = 200 * units.MB
-)
+// engineOverheadBytes allows for compute buffers and the process itself.
+const engineOverheadBytes = 200 * units.MB
 
 // Backend runs one GGUF file in a worker process.
 type Backend struct {
@@ -46,13 +43,13 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 	if err != nil {
 		return inference.Loaded{}, err
 	}
-	load := loadCommand{Path: b.path, Options: inference.LoadOptions{ContextTokens: loaded.ContextTokens, Threads: loaded.Threads}}
+	load := loadCommand{Path: b.path, Options: inference.LoadOptions{ContextTokens: loaded.ContextTokens, Threads: loaded.Threads, Users: options.Users}}
 	r, err := p.call(ctx, command{Load: &load}, func(e event) { progress(*e.Progress) })
 	if err != nil {
 		p.kill()
 		return inference.Loaded{}, explain(err, "loading "+filepath.Base(b.path))
 	}
-	loaded.Kernels = &r.Kernels
+	loaded.Kernels, loaded.PID = &r.Kernels, p.cmd.Process.Pid
 	if p.log.GuessedTokenizer() {
 		loaded.Warnings = append(loaded.Warnings, "The bundled engine does not know how this model splits text, so replies may be poor; a recent Ollama may run it better.")
 	}
@@ -73,7 +70,7 @@ func (b *Backend) plan(options inference.LoadOptions) (inference.Loaded, error) 
 	loaded := inference.Loaded{
 		Engine:        "Bundled engine",
 		Threads:       cmp.Or(options.Threads, b.host.Threads, 1),
-		ContextTokens: cmp.Or(options.ContextTokens, defaultContextTokens),
+		ContextTokens: cmp.Or(options.ContextTokens, inference.DefaultContextTokens),
 		Footprint:     &header.Footprint,
 		Placement:     &inference.Placement{},
 	}
@@ -83,7 +80,7 @@ func (b *Backend) plan(options inference.LoadOptions) (inference.Loaded, error) 
 			loaded.Warnings = []string{fmt.Sprintf("The context is %s tokens, the most that this model was trained for.", units.Count(trained))}
 		}
 	}
-	needed := header.Footprint.WeightBytes + header.Footprint.CacheBytes(loaded.ContextTokens) + engineOverheadBytes
+	needed := header.Footprint.WeightBytes + header.Footprint.CacheBytes(loaded.ContextTokens*max(options.Users, 1)) + engineOverheadBytes
 	if free := b.host.FreeMemory(); free > 0 && needed > free {
 		return inference.Loaded{}, fmt.Errorf(
 			"the model %s needs about %s of memory with a context of %s tokens, but only %s is free; close other programs, lower the context size or pick a smaller quantization",

@@ -4,18 +4,24 @@
 // one command at a time, and the end of its input makes the child exit.
 package worker
 
-import "tokgauge/inference"
+import (
+	"tokgauge/inference"
+	"tokgauge/inference/divergence"
+)
 
 // Subcommand is the first argument that makes the program a worker.
 const Subcommand = "__worker"
 
 // command goes to the worker. Exactly one field is set.
 type command struct {
-	Kernels  bool               `json:",omitempty"`
-	Load     *loadCommand       `json:",omitempty"`
-	Generate *inference.Request `json:",omitempty"`
-	Tokenize *string            `json:",omitempty"`
-	Quantize *quantizeCommand   `json:",omitempty"`
+	Kernels  bool                  `json:",omitempty"`
+	Load     *loadCommand          `json:",omitempty"`
+	Generate *inference.Request    `json:",omitempty"`
+	Tokenize *string               `json:",omitempty"`
+	Quantize *quantizeCommand      `json:",omitempty"`
+	Crowd    [][]inference.Request `json:",omitempty"`
+	Cut      *cutCommand           `json:",omitempty"`
+	Score    *divergence.Window    `json:",omitempty"`
 	// Stop cancels the command that is running, and has no result of its own.
 	Stop bool `json:",omitempty"`
 }
@@ -30,6 +36,11 @@ type quantizeCommand struct {
 	FileType       int
 }
 
+type cutCommand struct {
+	Text         string
+	WindowTokens int
+}
+
 // event comes from the worker. A command's last event holds its result.
 type event struct {
 	Progress *float64          `json:",omitempty"`
@@ -42,6 +53,9 @@ type result struct {
 	Kernels  inference.Kernels
 	Timing   inference.Timing
 	Tokens   []int32                  `json:",omitempty"`
+	Served   []inference.Served       `json:",omitempty"`
+	Windows  [][]int32                `json:",omitempty"`
+	Scores   *divergence.Scores       `json:",omitempty"`
 	Overflow *inference.OverflowError `json:",omitempty"`
 	Failure  string                   `json:",omitempty"`
 }

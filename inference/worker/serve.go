@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tokgauge/inference"
+	"tokgauge/inference/divergence"
 )
 
 // Engine is what a worker process serves.
@@ -19,6 +20,13 @@ type Engine interface {
 	Generate(ctx context.Context, request inference.Request, received time.Time, observer inference.Observer) (inference.Timing, error)
 	Tokenize(text string) []int32
 	Quantize(source, target string, fileType int) error
+}
+
+// Examiner is an Engine that can also be benchmarked under load and for quality.
+type Examiner interface {
+	inference.Batcher
+	Cut(text string, windowTokens int) [][]int32
+	Score(ctx context.Context, window divergence.Window) (*divergence.Scores, error)
 }
 
 // Serve answers commands on the standard streams. It returns as soon as its
@@ -73,12 +81,28 @@ func execute(ctx context.Context, engine Engine, c command, received time.Time, 
 		r.Tokens = engine.Tokenize(*c.Tokenize)
 	case c.Quantize != nil:
 		err = engine.Quantize(c.Quantize.Source, c.Quantize.Target, c.Quantize.FileType)
+	case !c.Kernels:
+		err = examine(ctx, engine, c, &r)
 	}
 	r.Kernels = engine.Kernels()
 	if err != nil && !errors.As(err, &r.Overflow) {
 		r.Failure = err.Error()
 	}
 	return &r
+}
+
+func examine(ctx context.Context, engine Engine, c command, r *result) (err error) {
+	switch examiner, able := engine.(Examiner); {
+	case !able:
+		err = errors.ErrUnsupported
+	case c.Cut != nil:
+		r.Windows = examiner.Cut(c.Cut.Text, c.Cut.WindowTokens)
+	case c.Score != nil:
+		r.Scores, err = examiner.Score(ctx, *c.Score)
+	default:
+		r.Served, err = examiner.Serve(ctx, c.Crowd)
+	}
+	return err
 }
 
 type emitter struct{ out *json.Encoder }

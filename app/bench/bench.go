@@ -1,0 +1,166 @@
+// Package bench measures models under fixed conditions, on every engine.
+// docs/benchmarks.md gives the method.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tokgauge/app/job"
+	"tokgauge/app/library"
+	"tokgauge/app/result"
+	"tokgauge/app/store"
+	"tokgauge/hw"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/units"
+)
+
+// Surroundings are what a Service works with.
+type Surroundings struct {
+	Store   *store.Store
+	Library *library.Library
+	Bundled worker.Host
+	Monitor *hw.Monitor
+	Machine func() hw.Machine
+	// MakeRoom unloads the chat's model.
+	MakeRoom func() error
+}
+
+// Service runs one benchmark at a time.
+type Service struct {
+	Surroundings
+
+	mu     sync.Mutex
+	latest *Benchmark
+}
+
+// Benchmark is one that runs or has ended. Its job fails if any model did, and
+// with context.Canceled if it was cancelled; what was measured is saved either way.
+type Benchmark struct {
+	*job.Job
+	report atomic.Pointer[result.Report]
+}
+
+// Report returns the results so far. It is the same pointer until they change,
+// and nil while there are none.
+func (b *Benchmark) Report() *result.Report { return b.report.Load() }
+
+// Start begins a benchmark in the background.
+func (s *Service) Start(plan Plan) (*Benchmark, error) {
+	if err := plan.Validate(); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest != nil && !s.latest.Ended() {
+		return nil, errors.New("another benchmark is still running; cancel it or wait for it")
+	}
+	b := &Benchmark{}
+	b.Job = job.Start(func(ctx context.Context, report func(job.Progress)) error {
+		r := &runner{Surroundings: s.Surroundings, ctx: ctx, plan: plan, published: &b.report, schedule: schedule{report: report}}
+		err := r.run()
+		return cmp.Or(ctx.Err(), err)
+	})
+	s.latest = b
+	return b, nil
+}
+
+// Close cancels a running benchmark and waits until it is saved.
+func (s *Service) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.latest != nil {
+		s.latest.Cancel()
+		<-s.latest.Done()
+	}
+}
+
+// runner is the work of one benchmark.
+type runner struct {
+	Surroundings
+	ctx      context.Context
+	plan     Plan
+	schedule schedule
+
+	machine  hw.Machine
+	entrants []*entrant
+	// shape and slowest are settled after the first warm-up, and hold for all models.
+	shape   shape
+	slowest rates
+
+	report    result.Report
+	published *atomic.Pointer[result.Report]
+}
+
+func (r *runner) run() error {
+	_ = r.MakeRoom() // a server that has gone holds no memory
+	r.schedule.announce("Getting ready")
+	r.machine = r.Machine()
+	if err := r.enter(); err != nil {
+		return err
+	}
+	r.report = result.Report{
+		FormatVersion: result.FormatVersion, Source: result.FromTokGauge, Date: time.Now().UTC().Truncate(time.Second),
+		Unfinished: true, Machine: result.Machine{GPUs: []result.GPU{}},
+	}
+	for _, ph := range r.plan.phases() {
+		r.runPhase(ph)
+	}
+	if r.plan.Quality {
+		r.measureQuality()
+	}
+	var failures []error
+	for _, e := range r.entrants {
+		failures = append(failures, e.failure)
+	}
+	failure := errors.Join(failures...)
+	r.report.Unfinished = failure != nil || r.ctx.Err() != nil
+	return errors.Join(failure, r.publish())
+}
+
+// publish saves the results so far, so that a crash keeps them too.
+func (r *runner) publish() error {
+	r.report.Results = nil
+	for _, e := range r.entrants {
+		r.report.Results = append(r.report.Results, e.results()...)
+	}
+	if len(r.report.Results) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(r.report.Results, func(each result.Result) bool { return each.Server == 0 }) {
+		r.report.Machine = describeMachine(r.machine)
+	}
+	r.report.Machine.SetName(r.plan.MachineName)
+	err := r.Store.SaveReport(&r.report)
+	r.published.Store(new(r.report))
+	return err
+}
+
+// describeMachine leaves out the GPUs' UUIDs, which would identify their owner.
+func describeMachine(machine hw.Machine) result.Machine {
+	inGB := func(bytes *float64) *float64 {
+		if bytes == nil {
+			return nil
+		}
+		return new(*bytes / units.GB)
+	}
+	described := result.Machine{
+		CPU: result.Text(machine.CPU), Cores: result.Count(machine.Cores), Threads: result.Count(machine.Threads),
+		MemoryBytes: result.Count(machine.MemoryBytes), BandwidthGBps: inGB(machine.MemoryBandwidth),
+		System: result.Text(runtime.GOOS + "/" + runtime.GOARCH), GPUs: []result.GPU{},
+	}
+	for _, gpu := range machine.GPUs {
+		card := result.GPU{Name: result.Text(gpu.Name), BandwidthGBps: inGB(gpu.PeakBandwidth)}
+		if gpu.MemoryBytes != nil {
+			card.MemoryBytes = result.Count(*gpu.MemoryBytes)
+		}
+		described.GPUs = append(described.GPUs, card)
+	}
+	return described
+}

@@ -1,0 +1,123 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tokgauge/app/library"
+	"tokgauge/inference"
+	"tokgauge/inference/gguf"
+	"tokgauge/internal/units"
+)
+
+// Plan is what to measure. Every model is measured with one user in a new chat;
+// each depth and each number of users adds a result. Zero leaves the choice to TokGauge.
+type Plan struct {
+	Models []library.Model
+	// Quants replaces each model by these quantizations of it.
+	Quants []gguf.Quant
+
+	PromptTokens, OutputTokens, Repeats int
+	ContextTokens, Threads              int
+	Depths, Users                       []int
+	Device                              Device
+
+	Quality bool
+	// Text is the user's own to measure quality on, instead of the bundled one.
+	Text string
+	// MachineName goes into the report and its exports.
+	MachineName string
+}
+
+// Device is where the models run.
+type Device string
+
+// The devices. The zero value is DeviceAuto.
+const (
+	DeviceAuto Device = "auto" // wherever the engine puts them
+	DeviceCPU  Device = "cpu"
+	DeviceBoth Device = "both" // once on each
+)
+
+// The limits of a plan.
+const (
+	maxTokens  = 1 << 21
+	maxRepeats = 1000
+	maxUsers   = 256 // llama.cpp's limit on sequences
+	maxThreads = 512 // ggml's
+	// minTextBytes gives a window of about a hundred tokens.
+	minTextBytes = 400
+)
+
+// Validate refuses a plan that could not run, naming the first cause.
+func (p Plan) Validate() error {
+	switch {
+	case len(p.Models) == 0:
+		return errors.New("no model is chosen; pick one to benchmark")
+	case !slices.Contains([]Device{"", DeviceAuto, DeviceCPU, DeviceBoth}, p.Device):
+		return fmt.Errorf("there is no device called %q; choose auto, cpu or both", p.Device)
+	case p.Text != "" && len(strings.TrimSpace(p.Text)) < minTextBytes:
+		return fmt.Errorf("the text has %s, too few to measure quality on; give at least %d, and better 10,000", units.Plural(len(strings.TrimSpace(p.Text)), "byte"), minTextBytes)
+	}
+	return cmp.Or(
+		within("prompt length", 1, maxTokens, p.PromptTokens), within("output length", 2, maxTokens, p.OutputTokens),
+		within("number of repeats", 1, maxRepeats, p.Repeats), within("context size", 64, maxTokens, p.ContextTokens),
+		within("thread count", 1, maxThreads, p.Threads), within("depth", 0, maxTokens, p.Depths...), within("number of users", 1, maxUsers, p.Users...),
+	)
+}
+
+func within(name string, low, high int, values ...int) error {
+	for _, value := range values {
+		if value != 0 && (value < low || value > high) {
+			return fmt.Errorf("the %s is %d; set it between %d and %s", name, value, low, units.Count(high))
+		}
+	}
+	return nil
+}
+
+// point is the conditions of one result.
+type point struct{ depth, users int }
+
+var baseline = point{users: 1}
+
+// phase is the points that share one loading of the models. Those of a set are
+// interleaved; each depth is a set of its own, as it lives in the prompt cache.
+type phase struct {
+	load inference.LoadOptions
+	sets [][]point
+}
+
+// contextSlack allows for a prompt that comes out a little longer than planned.
+const contextSlack = 32
+
+func (p Plan) phases() (phases []phase) {
+	depths, users := above(0, p.Depths), above(1, p.Users)
+	need := cmp.Or(p.PromptTokens, shapes[0].prompt) + cmp.Or(p.OutputTokens, shapes[0].output) + contextSlack
+	var crowds []point
+	if len(depths) > 0 || len(users) == 0 {
+		sets, deepest := [][]point{{baseline}}, 0
+		for _, depth := range depths {
+			sets, deepest = append(sets, []point{{depth: depth, users: 1}}), depth
+		}
+		context := cmp.Or(p.ContextTokens, max(inference.DefaultContextTokens, deepest+need))
+		phases = append(phases, phase{load: inference.LoadOptions{ContextTokens: context, Threads: p.Threads}, sets: sets})
+	} else {
+		crowds = []point{baseline}
+	}
+	for _, count := range users {
+		crowds = append(crowds, point{users: count})
+	}
+	if len(users) > 0 {
+		load := inference.LoadOptions{ContextTokens: cmp.Or(p.ContextTokens, need), Threads: p.Threads, Users: slices.Max(users)}
+		phases = append(phases, phase{load: load, sets: [][]point{crowds}})
+	}
+	return phases
+}
+
+// above returns the values over a floor, each once, in rising order.
+func above(floor int, values []int) []int {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(values))), func(value int) bool { return value <= floor })
+}

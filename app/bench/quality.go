@@ -1,0 +1,163 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"tokgauge/app/library"
+	"tokgauge/app/result"
+	"tokgauge/assets"
+	"tokgauge/inference"
+	"tokgauge/inference/divergence"
+	"tokgauge/inference/gguf"
+)
+
+const (
+	// windowTokens is llama-perplexity's default.
+	windowTokens = 512
+	// maxWindows gives about 2,000 scored tokens, and a divergence to a few percent.
+	maxWindows = 8
+	// maxTextBytes fills that many windows in any language.
+	maxTextBytes    = 64 << 10
+	minWindowTokens = 16
+)
+
+// quality is one file's scores over the whole text.
+type quality struct {
+	divergence.Scores
+	// reference is empty if only the perplexity means anything.
+	reference string
+	ownText   bool
+	warnings  []string
+}
+
+func (q *quality) addTo(r *result.Result) {
+	r.QualityTokens, r.QualityText = result.Count(len(q.Surprise)), "bundled text 1"
+	if q.ownText {
+		r.QualityText = "own text"
+	}
+	r.Perplexity, r.Warnings = new(math.Exp(stat.Mean(q.Surprise, nil))), append(r.Warnings, q.warnings...)
+	if q.reference == "" {
+		return
+	}
+	const z90 = 1.645 // standard errors to each side of a 90% interval
+	mean, deviation := stat.MeanStdDev(q.Divergence, nil)
+	margin := z90 * stat.StdErr(deviation, float64(len(q.Divergence)))
+	same := len(slices.DeleteFunc(slices.Clone(q.SameTop), func(same bool) bool { return !same }))
+	r.QualityReference, r.Divergence, r.Agreement = result.Text(q.reference), &mean, new(float64(same)/float64(len(q.SameTop)))
+	r.SetInterval(result.Divergence, result.Interval{Low: max(mean-margin, 0), High: mean + margin})
+}
+
+func (r *runner) text() string {
+	text := cmp.Or(r.plan.Text, assets.EvaluationText)
+	return strings.ToValidUTF8(text[:min(len(text), maxTextBytes)], "")
+}
+
+// qualityEstimate is the time for one model, whose text is not yet counted.
+func (r *runner) qualityEstimate() time.Duration {
+	const bytesPerToken = 4.5
+	if !r.plan.Quality {
+		return 0
+	}
+	return r.windowEstimate() * time.Duration(min(max(int(float64(len(r.text()))/bytesPerToken/windowTokens), 1), maxWindows))
+}
+
+func (r *runner) windowEstimate() time.Duration { return r.slowest.reading(windowTokens) * 3 / 2 }
+
+// measureQuality scores each file against its reference, one in memory at a time.
+func (r *runner) measureQuality() {
+	windows := map[string][]divergence.Window{} // with sketches, by the reference's path
+	scores := map[string]divergence.Scores{}    // by path
+	r.each(r.entrants, func(e *entrant) (err error) {
+		if e.model.Path == "" || e.model.OnServer() || e.model.TooNew {
+			e.warn("Quality is unknown: it needs a model's whole output, which only a file on the bundled engine gives.")
+			return nil
+		}
+		reference := r.referenceFor(e)
+		for _, file := range []library.Model{reference, e.model} {
+			if _, done := scores[file.Path]; !done {
+				scored, sketched, err := r.score(file, windows[reference.Path])
+				if err != nil {
+					return err
+				}
+				scores[file.Path], windows[reference.Path] = scored, sketched
+			}
+		}
+		e.quality = &quality{Scores: scores[e.model.Path], ownText: r.plan.Text != ""}
+		e.quality.reference, e.quality.warnings = describeReference(e.model, reference)
+		_ = r.publish() // the last save reports a lasting fault
+		return nil
+	})
+}
+
+// referenceFor is a ladder's original, or else the largest file of the same shape in the benchmark.
+func (r *runner) referenceFor(e *entrant) library.Model {
+	if e.original.Path != "" {
+		return e.original
+	}
+	var alike []library.Model
+	for _, other := range r.entrants {
+		if m := other.model; !m.OnServer() && m.Architecture == e.model.Architecture && m.Parameters == e.model.Parameters {
+			alike = append(alike, m)
+		}
+	}
+	return slices.MaxFunc(alike, func(a, b library.Model) int { return cmp.Compare(a.SizeBytes, b.SizeBytes) })
+}
+
+func describeReference(model, reference library.Model) (name string, warnings []string) {
+	quantized := !gguf.IsUnquantized(reference.Quant)
+	switch {
+	case quantized && model.Path == reference.Path:
+		return "", []string{"Its quality loss is unknown, as there is no F16 or BF16 file in the benchmark to measure it from."}
+	case quantized:
+		warnings = append(warnings, "The reference is itself quantized, so the loss from the original model is larger than shown.")
+	}
+	if !strings.EqualFold(model.Family(), reference.Family()) {
+		warnings = append(warnings, "The reference has the same shape but another name; if it is another model, the divergence is not a loss from quantizing.")
+	}
+	return result.ModelName(reference.Name()), warnings
+}
+
+// score runs a file over the windows. Without any it is a reference: it cuts
+// the text itself, and returns the windows with its sketches.
+func (r *runner) score(file library.Model, windows []divergence.Window) (all divergence.Scores, _ []divergence.Window, _ error) {
+	stage := "Measuring the quality of " + file.Name()
+	r.schedule.announce(stage)
+	backend := r.Bundled.Open(file.Path)
+	defer func() { _ = backend.Unload() }() // never fails
+	loaded, err := backend.Load(r.ctx, inference.LoadOptions{ContextTokens: windowTokens, Threads: r.plan.Threads}, func(float64) {})
+	if err != nil {
+		return all, nil, err
+	}
+	if windows == nil {
+		cut, err := backend.Cut(r.ctx, r.text(), loaded.ContextTokens)
+		if err != nil {
+			return all, nil, err
+		}
+		if len(cut) == 0 || len(cut[0]) < minWindowTokens {
+			return all, nil, fmt.Errorf("the text has under %d tokens; give a longer one", minWindowTokens)
+		}
+		for _, tokens := range cut[:min(len(cut), maxWindows)] {
+			windows = append(windows, divergence.Window{Tokens: tokens})
+		}
+	}
+	for i, window := range windows {
+		r.schedule.announce(stage)
+		scores, err := backend.Score(r.ctx, window)
+		if err != nil {
+			return all, nil, err
+		}
+		if window.Reference == nil {
+			windows[i].Reference = scores.Sketches
+		}
+		all.Surprise, all.Divergence, all.SameTop = append(all.Surprise, scores.Surprise...), append(all.Divergence, scores.Divergence...), append(all.SameTop, scores.SameTop...)
+		r.schedule.finish(r.windowEstimate())
+	}
+	return all, windows, nil
+}

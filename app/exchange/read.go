@@ -1,0 +1,73 @@
+// Package exchange reads and writes the files in which results travel:
+// TokGauge's own JSON and CSV, llama-bench's JSON, JSONL and CSV, Markdown and PNG.
+package exchange
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"tokgauge/app/result"
+	"tokgauge/internal/textfile"
+)
+
+// maxResults is several hundred models at several depths; comparing takes its square in time.
+const maxResults = 2000
+
+// Read returns the reports in a result file, one for each machine or benchmark.
+// Its errors name the file, the cause and what to do.
+func Read(path string) ([]result.Report, error) {
+	text, err := textfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	reports, err := parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("the file %s %w", filepath.Base(path), err)
+	}
+	return reports, nil
+}
+
+// parse goes by the content, as people name files freely. Its errors complete "the file …".
+func parse(text string) ([]result.Report, error) {
+	reports, err := parseJSON(text)
+	if err == nil && reports == nil {
+		reports, err = parseCSV(text)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(reports) > 0:
+	case strings.TrimSpace(text) == "":
+		return nil, errors.New("is empty; save the results again")
+	case strings.Contains(text, "|") && (strings.Contains(text, "t/s") || strings.Contains(text, "tok/s")):
+		return nil, errors.New("is a Markdown table, which lacks what a comparison needs; export JSON or CSV, or run llama-bench with -o json")
+	default:
+		return nil, errors.New("holds no results of TokGauge or llama-bench; export them as JSON or CSV")
+	}
+	count := 0
+	for i := range reports {
+		if count += len(reports[i].Results); count > maxResults {
+			return nil, fmt.Errorf("holds over %d results; split it", maxResults)
+		}
+		if err := check(&reports[i]); err != nil {
+			return nil, err
+		}
+	}
+	return result.Unseen(reports, nil), nil
+}
+
+func damagedf(format string, args ...any) error {
+	return fmt.Errorf("is damaged: %s; export or copy it again", fmt.Sprintf(format, args...))
+}
+
+func checkVersion(version int) error {
+	switch {
+	case version > result.FormatVersion:
+		return fmt.Errorf("has format version %d, and this TokGauge reads up to %d; upgrade TokGauge", version, result.FormatVersion)
+	case version < 1:
+		return damagedf("its format_version is missing or below 1")
+	}
+	return nil
+}

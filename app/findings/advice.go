@@ -1,0 +1,168 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tokgauge/app/readout"
+	"tokgauge/app/result"
+	"tokgauge/internal/units"
+)
+
+// Advice says in one sentence what to pick for a use, and why.
+type Advice struct {
+	Sentence string
+	// Pick is the result that it is about.
+	Pick result.Result
+	// Meets is false if that is only the nearest to the target.
+	Meets bool
+}
+
+// The divergences up to which a loss gets each word. They are rules of thumb.
+const (
+	negligibleLoss = 0.01
+	smallLoss      = 0.05
+	noticeableLoss = 0.2
+)
+
+var lossHelp = fmt.Sprintf("A rule of thumb for the divergence: negligible up to %g, small up to %g, noticeable up to %g, and large above that.", negligibleLoss, smallLoss, noticeableLoss)
+
+func (e Entry) loss() string {
+	switch {
+	case e.Divergence == nil:
+		return readout.Unknown
+	case *e.Divergence == 0:
+		return "none"
+	case *e.Divergence <= negligibleLoss:
+		return "negligible"
+	case *e.Divergence <= smallLoss:
+		return "small"
+	case *e.Divergence <= noticeableLoss:
+		return "noticeable"
+	}
+	return "large"
+}
+
+// agentCalls is the length of the chain of calls whose time is given for an agent.
+const agentCalls = 10
+
+// advise picks the best model that meets the targets, or else the best of
+// those that are, within the noise, the nearest to them.
+func advise(entries []Entry, use result.Use, label func(Entry) string) *Advice {
+	if use.Name == result.Batch {
+		return adviseBatch(entries, label)
+	}
+	all := only(entries, func(e Entry) bool { return e.IsBaseline() && e.Speed != nil })
+	if len(all) == 0 {
+		return nil
+	}
+	list := shortlist(all, use)
+	pick, why := best(list.candidates)
+	opening, reason := fmt.Sprintf("For %s, pick %s", use.Name, label(pick)), list.alone
+	switch {
+	case len(all) == 1 && list.caveat == "":
+		opening, reason = fmt.Sprintf("%s will do for %s", label(pick), use.Name), "it meets the target of "+use.Target()
+	case len(all) == 1:
+		return &Advice{Pick: pick.Result, Sentence: fmt.Sprintf("%s falls short for %s, which wants %s (%s).", label(pick), use.Name, use.Target(), pick.evidence(use))}
+	case len(list.candidates) > 1:
+		reason = fmt.Sprintf("of those that %s, it %s", list.shared, why)
+	}
+	return &Advice{Sentence: fmt.Sprintf("%s: %s (%s)%s.", opening, reason, pick.evidence(use), list.caveat), Pick: pick.Result, Meets: list.caveat == ""}
+}
+
+// answerMillis is the wait through a model's reasoning, from the first token alone if need be.
+func (e Entry) answerMillis() float64 {
+	return *cmp.Or(e.FirstToken, new(0.0)) + 1000*result.ReasoningTokens / *e.Speed
+}
+
+func (e Entry) meets(use result.Use) bool {
+	return *e.Speed >= use.Speed &&
+		(use.FirstToken == 0 || e.FirstToken != nil && *e.FirstToken <= units.Milliseconds(use.FirstToken)) &&
+		(use.FirstAnswer == 0 || e.answerMillis() <= units.Milliseconds(use.FirstAnswer))
+}
+
+// finalists are the models that come nearest to a use's targets.
+type finalists struct {
+	candidates []Entry
+	// shared completes "those that …", and alone stands in its place for a single one.
+	shared, alone string
+	// caveat is empty if they meet every target.
+	caveat string
+}
+
+func shortlist(all []Entry, use result.Use) finalists {
+	if meeting := only(all, func(e Entry) bool { return e.meets(use) }); len(meeting) > 0 {
+		return finalists{meeting, "meet the target of " + use.Target(), "it alone meets the target of " + use.Target(), ""}
+	}
+	missed := ", though none meets the target of " + use.Target()
+	if timed := only(all, func(e Entry) bool { return e.FirstToken != nil }); use.Name == result.Voice && len(timed) > 0 {
+		quickest := slices.MinFunc(timed, func(a, b Entry) int { return cmp.Compare(*a.FirstToken, *b.FirstToken) })
+		return finalists{asGoodAs(quickest, timed, result.FirstToken), "start soonest, within the noise", "it starts soonest", missed}
+	}
+	if fast := only(all, func(e Entry) bool { return use.Speed > 0 && *e.Speed >= use.Speed }); len(fast) > 0 {
+		speed, wait := result.Use{Speed: use.Speed}.Target(), result.Use{FirstToken: use.FirstToken, FirstAnswer: use.FirstAnswer}.Target()
+		return finalists{fast, "reach " + speed, "it alone reaches " + speed, ", though it misses the target of " + wait}
+	}
+	fastest := slices.MaxFunc(all, func(a, b Entry) int { return cmp.Compare(*a.Speed, *b.Speed) })
+	return finalists{asGoodAs(fastest, all, result.Speed), "are fastest, within the noise", "it is the fastest", missed}
+}
+
+func asGoodAs(leader Entry, all []Entry, metric result.Metric) []Entry {
+	return only(all, func(e Entry) bool {
+		difference := e.Against(leader.Result, metric)
+		return e.ID == leader.ID || difference != nil && difference.Certainty == result.WithinNoise
+	})
+}
+
+// best goes by quality where one reference measured it for all, and by size otherwise.
+func best(candidates []Entry) (pick Entry, why string) {
+	faster := func(a, b Entry) int { return cmp.Compare(*a.Speed, *b.Speed) }
+	if slices.ContainsFunc(candidates, func(e Entry) bool { return e.Divergence == nil || e.QualityReference != candidates[0].QualityReference }) {
+		if len(valuesOf(candidates, func(e Entry) string { return fmt.Sprint(e.SizeBytes) })) == 1 {
+			return slices.MaxFunc(candidates, faster), "had the highest median speed"
+		}
+		return slices.MaxFunc(candidates, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), faster(a, b)) }),
+			"is the largest, which usually means the most accurate"
+	}
+	if lossless := only(candidates, func(e Entry) bool { return *e.Divergence <= negligibleLoss }); len(lossless) > 1 {
+		return slices.MinFunc(lossless, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), faster(b, a)) }),
+			"is the smallest that loses next to no quality"
+	}
+	return slices.MinFunc(candidates, func(a, b Entry) int { return cmp.Or(cmp.Compare(*a.Divergence, *b.Divergence), faster(b, a)) }), "loses the least quality"
+}
+
+// evidence lists the figures that matter for a use.
+func (e Entry) evidence(use result.Use) string {
+	parts := []string{e.Show(result.Speed) + " tok/s"}
+	if use.FirstToken > 0 && e.FirstToken != nil {
+		parts = append(parts, fmt.Sprintf("first token in %s after %s", e.Show(result.FirstToken), units.Plural(int(e.PromptTokens), "token")))
+	}
+	if use.FirstAnswer > 0 {
+		parts = append(parts, fmt.Sprintf("an answer in %s%s after %s of reasoning",
+			readout.EstimateMark, units.Duration(result.FromMillis(e.answerMillis())), units.Plural(result.ReasoningTokens, "token")))
+	}
+	if use.Name == result.Agent && e.Latency != nil {
+		parts = append(parts, fmt.Sprintf("%s%s for a chain of %d such calls", readout.EstimateMark, units.Duration(result.FromMillis(agentCalls**e.Latency)), agentCalls))
+	}
+	if e.Divergence != nil && *e.Divergence > 0 {
+		parts = append(parts, "KL divergence "+e.Show(result.Divergence))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func adviseBatch(entries []Entry, label func(Entry) string) *Advice {
+	all := only(entries, func(e Entry) bool { return e.Depth == 0 && e.Throughput != nil && e.Speed != nil })
+	if len(all) == 0 {
+		return nil
+	}
+	pick, verdict := slices.MaxFunc(all, func(a, b Entry) int { return cmp.Compare(*a.Throughput, *b.Throughput) }), "it has the highest total throughput"
+	if candidates := asGoodAs(pick, all, result.Throughput); len(candidates) > 1 {
+		var why string
+		pick, why = best(candidates)
+		verdict = "of those with the highest total throughput, within the noise, it " + why
+	}
+	return &Advice{Pick: pick.Result, Meets: true, Sentence: fmt.Sprintf("For batch work, pick %s with %s: %s (%s tok/s in all, %s for each user).",
+		label(pick), units.Plural(pick.Users, "user"), verdict, pick.Show(result.Throughput), pick.Show(result.Speed))}
+}

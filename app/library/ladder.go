@@ -1,0 +1,50 @@
+package library
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"tokgauge/app/job"
+	"tokgauge/inference/gguf"
+)
+
+// Fingerprint tells a model's file from any other; it is "" for a model without one.
+func (m Model) Fingerprint() string {
+	if m.Path == "" {
+		return ""
+	}
+	return fingerprint(m.Path)
+}
+
+// Ladder returns a model in each quantization, on the model's own engine, and
+// the most precise file of it that there is. It takes the files that the
+// library has, and makes the others from that original.
+func (l *Library) Ladder(ctx context.Context, model Model, quants []gguf.Quant, report func(job.Progress)) (rungs []Model, original Model, err error) {
+	if model.OnServer() {
+		return nil, Model{}, model.CanQuantize()
+	}
+	siblings := slices.DeleteFunc(append([]Model{model}, l.Files()...), func(m Model) bool {
+		return m.Problem != "" || m.OnServer() || m.Parameters != model.Parameters || !strings.EqualFold(m.Family(), model.Family())
+	})
+	original = model
+	if at := slices.IndexFunc(siblings, func(m Model) bool { return gguf.IsUnquantized(m.Quant) }); at >= 0 {
+		original = siblings[at]
+	}
+	for _, quant := range quants {
+		at := slices.IndexFunc(siblings, func(m Model) bool { return m.Quant == quant.Name })
+		if at < 0 {
+			made, err := work{l, ctx, report}.quantizeAll(original, []gguf.Quant{quant}, "")
+			if err != nil {
+				return nil, Model{}, err
+			}
+			at, siblings = len(siblings), append(siblings, made...)
+		}
+		rung := siblings[at]
+		if model.IsOnLlamaServer() {
+			rung = rung.OnLlamaServer()
+		}
+		rungs = append(rungs, rung)
+	}
+	return rungs, original, nil
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+
+	"tokgauge/app/result"
+)
+
+// Reports lists the saved benchmarks, the latest to be run or imported first.
+func (s *Store) Reports() ([]result.Report, error) { return readReports(s.db.Query(allReports)) }
+
+const allReports = "SELECT id, imported, report FROM benchmarks ORDER BY id DESC"
+
+func readReports(rows *sql.Rows, err error) ([]result.Report, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var reports []result.Report
+	for rows.Next() {
+		var report result.Report
+		var text []byte
+		if err := rows.Scan(&report.ID, &report.Imported, &text); err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(text, &report); err != nil {
+			return nil, err
+		}
+		reports = append(reports, report)
+	}
+	return reports, rows.Err()
+}
+
+// SaveReport inserts a report that has no ID yet and gives it one, and updates any other.
+func (s *Store) SaveReport(report *result.Report) error {
+	return saved(s.transact(func(tx *sql.Tx) error { return putReport(tx, report) }))
+}
+
+func putReport(tx *sql.Tx, report *result.Report) error {
+	text, err := json.Marshal(report)
+	if err != nil {
+		return err
+	}
+	return tx.QueryRow(`
+		INSERT INTO benchmarks (id, imported, report) VALUES (NULLIF(?, 0), ?, ?)
+		ON CONFLICT DO UPDATE SET report = excluded.report RETURNING id`, report.ID, report.Imported, string(text)).Scan(&report.ID)
+}
+
+// ImportReports saves those results that are not stored yet, and returns the
+// reports that now hold them.
+func (s *Store) ImportReports(reports []result.Report) (added []result.Report, err error) {
+	err = s.transact(func(tx *sql.Tx) error {
+		stored, err := readReports(tx.Query(allReports)) //nolint:rowserrcheck // readReports checks
+		if err != nil {
+			return err
+		}
+		added = result.Unseen(reports, stored)
+		for i := range added {
+			added[i].ID, added[i].Imported = 0, true
+			if err := putReport(tx, &added[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return added, saved(err)
+}
+
+// DeleteReport removes a saved benchmark.
+func (s *Store) DeleteReport(id int64) error {
+	_, err := s.db.Exec("DELETE FROM benchmarks WHERE id = ?", id)
+	return saved(err)
+}

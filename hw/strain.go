@@ -1,0 +1,117 @@
+package hw
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v3/cpu"
+	"github.com/shirou/gopsutil/v3/mem"
+	"github.com/shirou/gopsutil/v3/process"
+)
+
+// Strain is what may have slowed an engine over a span of time.
+type Strain struct {
+	Span time.Duration
+	// OtherCPU is the processor time of everything but the engine, what a
+	// hypervisor took included. It is 0 if the engine's own is unknown.
+	OtherCPU time.Duration
+	// SwappedBytes went to or from swap, or were read back into the engine from disk.
+	SwappedBytes int64
+	// Throttled and OnBattery are known on Linux only, the first for Intel processors.
+	Throttled, OnBattery bool
+}
+
+// Add joins a later span to this one.
+func (s *Strain) Add(next Strain) {
+	s.Span, s.OtherCPU, s.SwappedBytes = s.Span+next.Span, s.OtherCPU+next.OtherCPU, s.SwappedBytes+next.SwappedBytes
+	s.Throttled, s.OnBattery = s.Throttled || next.Throttled, s.OnBattery || next.OnBattery
+}
+
+// WatchStrain starts a span for the engine with these process IDs, which stop
+// ends. It only reads counters at both ends, so it takes nothing from the engine.
+func WatchStrain(engine []int) (stop func() Strain) {
+	from := readCounters(engine)
+	return func() Strain {
+		to := readCounters(engine)
+		strain := Strain{Span: to.at.Sub(from.at), SwappedBytes: max(to.swapped-from.swapped, 0), Throttled: to.throttles > from.throttles, OnBattery: onBattery()}
+		if own := to.engineSeconds - from.engineSeconds; own > 0 {
+			strain.OtherCPU = time.Duration(max(to.busySeconds-from.busySeconds-own, 0) * float64(time.Second))
+		}
+		return strain
+	}
+}
+
+type counters struct {
+	at                         time.Time
+	busySeconds, engineSeconds float64
+	swapped, throttles         int64
+}
+
+func readCounters(engine []int) counters {
+	c := counters{at: time.Now()}
+	if times, err := cpu.Times(false); err == nil && len(times) > 0 {
+		c.busySeconds = busySeconds(times[0])
+	}
+	if swap, err := mem.SwapMemory(); err == nil {
+		c.swapped = int64(swap.Sin + swap.Sout)
+	}
+	for _, pid := range engine {
+		p := &process.Process{Pid: int32(pid)}
+		if times, err := p.Times(); err == nil {
+			c.engineSeconds += times.User + times.System
+		}
+		if faults, err := p.PageFaults(); err == nil {
+			c.swapped += int64(faults.MajorFaults) * int64(os.Getpagesize())
+		}
+	}
+	for _, counter := range sysFiles("devices/system/cpu/cpu*/thermal_throttle/*_throttle_count") {
+		count, _ := strconv.ParseInt(sysValue(counter), 10, 64) // 0 if unreadable
+		c.throttles += count
+	}
+	return c
+}
+
+// onBattery passes over the batteries of mice and keyboards, whose scope is "Device".
+func onBattery() bool {
+	for _, supply := range sysFiles("class/power_supply/*") {
+		if sysValue(filepath.Join(supply, "status")) == "Discharging" && sysValue(filepath.Join(supply, "scope")) != "Device" {
+			return true
+		}
+	}
+	return false
+}
+
+// sysFiles honours HOST_SYS, as gopsutil does.
+func sysFiles(pattern string) []string {
+	paths, _ := filepath.Glob(filepath.Join(cmp.Or(os.Getenv("HOST_SYS"), "/sys"), pattern)) // the patterns are sound
+	return paths
+}
+
+func sysValue(path string) string {
+	text, _ := os.ReadFile(path) // empty if it is missing
+	return strings.TrimSpace(string(text))
+}
+
+// ProcessesNamed lists the IDs of the processes whose name starts with prefix.
+func ProcessesNamed(prefix string) (pids []int) {
+	all, _ := process.Processes() // none if they cannot be listed
+	for _, p := range all {
+		if name, err := p.Name(); err == nil && strings.HasPrefix(name, prefix) {
+			pids = append(pids, int(p.Pid))
+		}
+	}
+	return pids
+}
+
+// ResidentBytes is the RAM that a process holds, mapped files included; 0 if unknown.
+func ResidentBytes(pid int) int64 {
+	memory, err := (&process.Process{Pid: int32(pid)}).MemoryInfo()
+	if err != nil {
+		return 0
+	}
+	return int64(memory.RSS)
+}

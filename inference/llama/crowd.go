@@ -1,0 +1,125 @@
+package llama
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"tokgauge/inference"
+)
+
+// stream is a request that is being served.
+type stream struct {
+	inference.Served
+	// sequence is its user's number, and its place in the KV cache.
+	sequence int
+	// unread are the tokens to evaluate next: the rest of the prompt, or the latest of the reply.
+	unread   []int32
+	position int
+	limit    int
+	choose   sampler
+	// slot is where its logits are in the latest batch, if due is set.
+	slot int
+	due  bool
+}
+
+// crowd batches continuously: each forward pass takes one token of every reply
+// and fills up with waiting prompts, and a request joins as soon as it is made.
+type crowd struct {
+	*Engine
+	began   time.Time
+	waiting [][]inference.Request // by user
+	streams []*stream             // oldest first
+	served  []inference.Served
+}
+
+// Serve implements inference.Batcher.
+func (e *Engine) Serve(ctx context.Context, users [][]inference.Request) ([]inference.Served, error) {
+	defer abortWith(ctx)()
+	if len(users) > e.model.users {
+		return nil, fmt.Errorf("the model was loaded for %d users, not %d", e.model.users, len(users))
+	}
+	e.model.keep(0)
+	c := &crowd{Engine: e, began: time.Now(), waiting: users}
+	defer func() {
+		for _, s := range c.streams {
+			s.choose.free()
+		}
+		e.model.keep(0)
+	}()
+	for user := range users {
+		if err := c.admit(user, 0); err != nil {
+			return nil, err
+		}
+	}
+	for len(c.streams) > 0 {
+		if err := c.step(); err != nil {
+			return nil, err
+		}
+	}
+	return c.served, nil
+}
+
+// admit starts a user's next request, if there is one.
+func (c *crowd) admit(user int, at time.Duration) error {
+	if len(c.waiting[user]) == 0 {
+		return nil
+	}
+	request := c.waiting[user][0]
+	c.waiting[user] = c.waiting[user][1:]
+	tokens, _ := c.encoder.Encode(request.Messages)
+	limit, err := c.replyRoom(request, tokens)
+	if err == nil {
+		c.streams = append(c.streams, &stream{
+			Served:   inference.Served{Began: at, PromptTokens: len(tokens)},
+			sequence: user, unread: tokens, limit: limit, choose: newSampler(request.Sampling),
+		})
+	}
+	return err
+}
+
+// step runs one forward pass.
+func (c *crowd) step() error {
+	if err := c.model.evaluate(c.nextBatch()); err != nil {
+		return err
+	}
+	for _, s := range slices.Clone(c.streams) {
+		if !s.due {
+			continue
+		}
+		s.unread = []int32{s.choose.next(c.model, s.slot)}
+		now := time.Since(c.began)
+		if s.Tokens = append(s.Tokens, now-s.Began); len(s.Tokens) < s.limit {
+			continue
+		}
+		s.choose.free()
+		c.model.forget(s.sequence)
+		c.served = append(c.served, s.Served)
+		c.streams = slices.DeleteFunc(c.streams, func(other *stream) bool { return other == s })
+		if err := c.admit(s.sequence, now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nextBatch gives room to the oldest first. Prompts are read in that order too,
+// so the streams that are writing always come before them, and none is left out.
+func (c *crowd) nextBatch() (b batch) {
+	room, taken := c.model.batchTokens, map[*stream]int{}
+	for _, s := range c.streams {
+		taken[s] = min(len(s.unread), room)
+		room -= taken[s]
+	}
+	// llama.cpp computes sequences together only while their numbers run in order.
+	for _, s := range slices.SortedFunc(slices.Values(c.streams), func(a, b *stream) int { return a.sequence - b.sequence }) {
+		withLogits := 0
+		if s.due = taken[s] == len(s.unread); s.due {
+			withLogits = 1
+		}
+		b.add(s.sequence, s.position, s.unread[:taken[s]], withLogits)
+		s.unread, s.position, s.slot = s.unread[taken[s]:], s.position+taken[s], len(b)-1
+	}
+	return b
+}
