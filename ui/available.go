@@ -68,6 +68,7 @@ func (l *available) rescanThen(then func()) {
 func (l *available) changed() {
 	l.w.chat.modelsChanged()
 	l.w.library.refresh()
+	l.w.benchmarks.planner.refresh()
 }
 
 func (l *available) watchOllama() {

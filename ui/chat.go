@@ -42,7 +42,7 @@ func newChatScreen(w *window) *chatScreen {
 	c.screen = screen{name: "Chat", problem: w.newProblem(), entered: func() { c.composer.focus() }}
 	c.header, c.welcome, c.composer = newHeader(c), newWelcome(c), newComposer(c)
 	c.transcript = transcript.New(transcript.Actions{
-		Edit: c.composer.beginEdit, Retry: c.retry, ShowVersion: c.showVersion, Inspect: w.panel.show, OpenLink: c.openLink,
+		Edit: c.composer.beginEdit, Retry: c.retry, RetryWith: c.offerOtherModels, ShowVersion: c.showVersion, Inspect: w.panel.show, OpenLink: c.openLink,
 	}, w.tips)
 	body := container.NewStack(c.transcript, c.welcome.root)
 	c.root = container.New(layout.NewBorderLayout(c.header.root, c.composer.root, nil, nil), c.header.root, body, c.composer.root)
@@ -144,14 +144,18 @@ func (c *chatScreen) send(parentID int64, question string) bool {
 	if c.current.Model == "" {
 		return !c.w.report(errors.New("there is no model to answer yet; download the starter or open a GGUF file"))
 	}
-	return c.begin(c.w.app.Chat.Send(c.current, parentID, question))
+	return c.begin(func() (*chat.Reply, error) { return c.w.app.Chat.Send(c.current, parentID, question) })
 }
 
 func (c *chatScreen) retry(reply store.Message) {
-	c.begin(c.w.app.Chat.Retry(c.current, reply.ParentID))
+	c.begin(func() (*chat.Reply, error) { return c.w.app.Chat.Retry(c.current, reply.ParentID) })
 }
 
-func (c *chatScreen) begin(reply *chat.Reply, err error) bool {
+func (c *chatScreen) begin(start func() (*chat.Reply, error)) bool {
+	if c.w.benchmarks.running != nil {
+		return !c.w.report(errBenchmarkRunning)
+	}
+	reply, err := start()
 	if c.w.report(err) {
 		return false
 	}

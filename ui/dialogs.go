@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 
 	"fyne.io/fyne/v2"
@@ -34,6 +33,20 @@ func (w *window) chooseFolder(chosen func(path string)) {
 			chosen(folder.Path())
 		}
 	}, w))
+}
+
+func (w *window) saveFile(name string, content []byte) {
+	chooser := dialog.NewFileSave(func(file fyne.URIWriteCloser, err error) {
+		if err == nil && file != nil {
+			_, err = file.Write(content)
+			err = cmp.Or(err, file.Close())
+		}
+		if err != nil {
+			w.report(fmt.Errorf("the file could not be written (%w); choose another folder", err))
+		}
+	}, w)
+	chooser.SetFileName(name)
+	w.showFileDialog(chooser)
 }
 
 func labelled(label string, entry *kit.Entry) fyne.CanvasObject {
@@ -146,19 +159,7 @@ func (w *window) deleteChat(deleted store.Chat) {
 }
 
 func (w *window) exportChat(exported store.Chat) {
-	thread, err := w.app.Store.Thread(exported.ID)
-	if w.report(err) {
-		return
+	if thread, err := w.app.Store.Thread(exported.ID); !w.report(err) {
+		w.saveFile(chat.FileName(exported), []byte(chat.Markdown(exported, thread)))
 	}
-	chooser := dialog.NewFileSave(func(file fyne.URIWriteCloser, err error) {
-		if err == nil && file != nil {
-			_, err = io.WriteString(file, chat.Markdown(exported, thread))
-			err = cmp.Or(err, file.Close())
-		}
-		if err != nil {
-			w.report(fmt.Errorf("the chat could not be exported (%w); choose another folder", err))
-		}
-	}, w)
-	chooser.SetFileName(chat.FileName(exported))
-	w.showFileDialog(chooser)
 }

@@ -6,8 +6,6 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/theme"
-	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/app/library"
 	"tokgauge/app/readout"
@@ -26,8 +24,8 @@ type header struct {
 
 func newHeader(c *chatScreen) *header {
 	h := &header{chat: c, engine: kit.NewLine(kit.Note, "")}
-	h.picker = kit.NewButton("", h.showPicker)
-	h.picker.Shrinks, h.picker.Trailer = true, widget.NewIcon(theme.MenuDropDownIcon())
+	h.picker = newPicker("", h.showPicker)
+	h.picker.Shrinks = true
 	h.options = kit.NewButton("Options", c.editOptions)
 	h.bar = container.New(kit.Custom{Arrange: h.arrange, Least: h.options.MinSize}, h.picker, h.engine, h.options)
 	h.root = kit.Column(0, kit.Pad(15, 20, h.bar), kit.NewBox(kit.Fill{Color: look.Line}))

@@ -77,8 +77,7 @@ func (s *modelsScreen) refresh() {
 
 // tabOf puts a bar of controls over a table.
 func tabOf(left fyne.CanvasObject, table *kit.Table, buttons ...fyne.CanvasObject) *fyne.Container {
-	bar := kit.Spread(left, container.New(layout.NewCustomPaddedHBoxLayout(8), append([]fyne.CanvasObject{kit.Gap(0)}, buttons...)...))
-	return container.NewBorder(kit.Column(8, bar, kit.Gap(0)), nil, nil, nil, table.Container)
+	return container.NewBorder(kit.Column(8, toolbar(left, buttons...), kit.Gap(0)), nil, nil, nil, table.Container)
 }
 
 func command(label string, do func()) kit.Command {

@@ -96,6 +96,7 @@ func (t *localTab) menuOf(model library.Model) []*fyne.MenuItem {
 		}
 	}
 	isFile := !model.OnServer() && model.Problem == ""
+	offer(model.Problem == "" && !model.Cloud, "Benchmark…", func() { w.benchmarks.prepare(speedKind, model.Ref) })
 	offer(model.Path != "", "Copy the path", func() { fyne.CurrentApp().Clipboard().SetContent(model.Path) })
 	offer(isFile && lib.LlamaServer() != "", "Chat through llama-server", func() { w.chatWith(model.OnLlamaServer().Ref) })
 	offer(isFile, "Copy into Ollama", func() { w.library.tasks.start(func() *library.Task { return lib.AddToOllama(model) }) })

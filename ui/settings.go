@@ -31,6 +31,10 @@ func newSettingsScreen(w *window) *settingsScreen {
 			s.measure.Set("Measure again once the reply has ended")
 			return
 		}
+		if w.benchmarks.running != nil {
+			s.measure.Set("Measure again once the benchmark has ended")
+			return
+		}
 		s.describeMachine(w.app.Remeasure)
 	})
 

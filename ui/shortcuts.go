@@ -36,6 +36,7 @@ func (w *window) shortcuts() []shortcut {
 		{"Esc", "Cancel an edit or search, or stop", fyne.KeyEscape, 0, w.escape},
 		{"Ctrl+N", "New chat", fyne.KeyN, ctrl, c.startNew},
 		{"Ctrl+R", "Retry the last reply", fyne.KeyR, ctrl, inChat(func() { c.withLast(true, c.retry) })},
+		{"Ctrl+Shift+R", "Retry with another model", fyne.KeyR, ctrl | shift, inChat(c.retryLastWith)},
 		{"Ctrl+E", "Edit the last message", fyne.KeyE, ctrl, inChat(func() { c.withLast(false, c.composer.beginEdit) })},
 		{"Ctrl+Shift+C", "Copy the last reply", fyne.KeyC, ctrl | shift, func() { c.withLast(true, copyText) }},
 		{"Ctrl+M", "Choose a model", fyne.KeyM, ctrl, inChat(c.header.showPicker)},
@@ -51,6 +52,8 @@ func (w *window) shortcuts() []shortcut {
 		{"Ctrl+S", "Export the chat as Markdown", fyne.KeyS, ctrl, onSaved(w.exportChat)},
 		{"Ctrl+Shift+D", "Delete the chat", fyne.KeyD, ctrl | shift, onSaved(w.deleteChat)},
 		{"Ctrl+L", "Models", fyne.KeyL, ctrl, func() { w.show(&w.library.screen) }},
+		{"Ctrl+B", "Benchmarks", fyne.KeyB, ctrl, func() { w.show(&w.benchmarks.screen) }},
+		{"Ctrl+Shift+B", "Machines", fyne.KeyB, ctrl | shift, func() { w.show(&w.machines.screen) }},
 		{"Ctrl+,", "Settings", fyne.KeyComma, ctrl, func() { w.show(&w.settings.screen) }},
 		{"Ctrl+Q", "Quit", fyne.KeyQ, ctrl, w.Close},
 	}

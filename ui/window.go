@@ -5,12 +5,16 @@ package ui
 import (
 	"context"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 
 	"tokgauge/app"
+	"tokgauge/app/result"
 	"tokgauge/app/store"
 	"tokgauge/assets"
 	"tokgauge/ui/internal/kit"
@@ -39,14 +43,19 @@ type window struct {
 	screens []*screen
 	current *screen
 
-	tips     *kit.Tips
-	models   *available
-	library  *modelsScreen
-	sidebar  *sidebar
-	chat     *chatScreen
-	panel    *readoutPanel
-	settings *settingsScreen
-	frame    *fyne.Container
+	// reports are the saved benchmarks, as last read.
+	reports []result.Report
+
+	tips       *kit.Tips
+	models     *available
+	library    *modelsScreen
+	benchmarks *benchmarksScreen
+	machines   *machinesScreen
+	sidebar    *sidebar
+	chat       *chatScreen
+	panel      *readoutPanel
+	settings   *settingsScreen
+	frame      *fyne.Container
 }
 
 // screen is one of the pages that the sidebar leads to.
@@ -87,8 +96,9 @@ func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	w.panel = newReadoutPanel(w.tips)
 	w.chat = newChatScreen(w)
 	w.library = newModelsScreen(w)
+	w.benchmarks, w.machines = newBenchmarksScreen(w), newMachinesScreen(w)
 	w.settings = newSettingsScreen(w)
-	w.screens, w.current = []*screen{&w.chat.screen, &w.library.screen, &w.settings.screen}, &w.chat.screen
+	w.screens, w.current = []*screen{&w.chat.screen, &w.library.screen, &w.benchmarks.screen, &w.machines.screen, &w.settings.screen}, &w.chat.screen
 	w.sidebar = newSidebar(w)
 
 	w.frame = container.New(kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }}, w.sidebar.root)
@@ -103,7 +113,7 @@ func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	w.SetMaster()
 	w.SetOnDropped(func(_ fyne.Position, files []fyne.URI) {
 		for _, file := range files {
-			w.models.add(file.Path())
+			w.openDropped(file.Path())
 		}
 	})
 	w.addShortcuts()
@@ -111,7 +121,17 @@ func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	w.chat.loadDrafts()
 	w.chat.startNew()
 	w.library.refresh()
+	w.benchmarks.planner.refresh()
 	return w
+}
+
+// openDropped imports a result file, and takes anything else for a model or a folder of them.
+func (w *window) openDropped(path string) {
+	if slices.Contains([]string{".json", ".jsonl", ".csv", ".tsv"}, strings.ToLower(filepath.Ext(path))) {
+		w.machines.importFile(path)
+	} else {
+		w.models.add(path)
+	}
 }
 
 // arrange narrows the side columns as the window nears its smallest size.

@@ -56,15 +56,27 @@ func (s *Service) Send(chat store.Chat, parentID int64, question string) (*Reply
 	if chat.Title == "" {
 		chat.Title = titleOf(question)
 	}
-	return s.start(chat, parentID, store.Message{Role: inference.User, Text: question})
+	return s.start(chat, answerer{model: chat.Model}, parentID, store.Message{Role: inference.User, Text: question})
 }
 
 // Retry starts another reply to a saved question.
 func (s *Service) Retry(chat store.Chat, questionID int64) (*Reply, error) {
-	return s.start(chat, questionID)
+	return s.start(chat, answerer{model: chat.Model}, questionID)
 }
 
-func (s *Service) start(chat store.Chat, parentID int64, messages ...store.Message) (*Reply, error) {
+// RetryWith has another model answer a reply's question, to be shown beside
+// that reply. The chat keeps its own model.
+func (s *Service) RetryWith(chat store.Chat, reply store.Message, model string) (*Reply, error) {
+	return s.start(chat, answerer{model: model, besideID: reply.ID}, reply.ParentID)
+}
+
+// answerer is the model for one reply, and the reply that it is set beside, if any.
+type answerer struct {
+	model    string
+	besideID int64
+}
+
+func (s *Service) start(chat store.Chat, by answerer, parentID int64, messages ...store.Message) (*Reply, error) {
 	if err := Validate(chat.Options); err != nil {
 		return nil, err
 	}
@@ -74,10 +86,11 @@ func (s *Service) start(chat store.Chat, parentID int64, messages ...store.Messa
 		return nil, errors.New("another reply is still being written; stop it or wait for it")
 	}
 	backend, name := s.backend, s.name
-	if chat.Model != s.model || backend == nil || s.stale {
-		backend, name = s.Open(chat.Model)
+	if by.model != s.model || backend == nil || s.stale {
+		backend, name = s.Open(by.model)
 	}
 	meter := readout.NewMeter(name)
+	meter.Beside(by.besideID)
 	chat, err := s.Store.Append(chat, parentID, append(messages, store.Message{Role: inference.Assistant, Run: new(meter.Read().Run)})...)
 	if err != nil {
 		return nil, err
@@ -90,7 +103,7 @@ func (s *Service) start(chat store.Chat, parentID int64, messages ...store.Messa
 	if backend != s.backend && s.loaded {
 		work.previous, s.loaded = s.backend, false
 	}
-	s.model, s.name, s.backend, s.stale = chat.Model, name, backend, false
+	s.model, s.name, s.backend, s.stale = by.model, name, backend, false
 	s.reply = &Reply{Chat: chat, Thread: thread, meter: meter}
 	s.reply.begin(work)
 	return s.reply, nil

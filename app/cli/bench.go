@@ -121,7 +121,7 @@ func (s *session) showReport(report result.Report, use result.Use, f sheetFlags)
 	sheet := findings.Describe(report, use)
 	output := benchJSON{Report: report, Use: use.Name}
 	if sheet.Advice != nil {
-		output.Recommendation = &sheet.Advice.Sentence
+		output.Recommendation = new(sheet.Advice.Sentence())
 	}
 	return showSheet(s, f, []result.Report{report}, sheet, output)
 }

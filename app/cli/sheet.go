@@ -89,6 +89,6 @@ func (s *session) printSheet(sheet findings.Sheet, explain bool) {
 		lines("Warning: ", sheet.Warnings...)
 	}
 	if sheet.Advice != nil {
-		lines("\n", sheet.Advice.Sentence)
+		lines("\n", sheet.Advice.Sentence())
 	}
 }

@@ -125,7 +125,7 @@ func writeMarkdown(sheet findings.Sheet) string {
 		list(sheet.Warnings)
 	}
 	if sheet.Advice != nil {
-		out.WriteString("\n" + escape(sheet.Advice.Sentence) + "\n")
+		out.WriteString("\n" + escape(sheet.Advice.Sentence()) + "\n")
 	}
 	out.WriteString("\nMade with TokGauge. Brackets hold intervals, and ≈ marks an estimate.\n")
 	return out.String()

@@ -13,12 +13,16 @@ import (
 
 // Advice says in one sentence what to pick for a use, and why.
 type Advice struct {
-	Sentence string
+	// Verdict is the pick, and Reason goes on from it in lower case.
+	Verdict, Reason string
 	// Pick is the result that it is about.
 	Pick result.Result
 	// Meets is false if that is only the nearest to the target.
 	Meets bool
 }
+
+// Sentence is the verdict with its reason.
+func (a Advice) Sentence() string { return a.Verdict + ": " + a.Reason + "." }
 
 // The divergences up to which a loss gets each word. They are rules of thumb.
 const (
@@ -65,11 +69,11 @@ func advise(entries []Entry, use result.Use, label func(Entry) string) *Advice {
 	case len(all) == 1 && list.caveat == "":
 		opening, reason = fmt.Sprintf("%s will do for %s", label(pick), use.Name), "it meets the target of "+use.Target()
 	case len(all) == 1:
-		return &Advice{Pick: pick.Result, Sentence: fmt.Sprintf("%s falls short for %s, which wants %s (%s).", label(pick), use.Name, use.Target(), pick.evidence(use))}
+		return &Advice{Pick: pick.Result, Verdict: label(pick) + " falls short for " + use.Name, Reason: fmt.Sprintf("it gives %s, and the target is %s", pick.evidence(use), use.Target())}
 	case len(list.candidates) > 1:
 		reason = fmt.Sprintf("of those that %s, it %s", list.shared, why)
 	}
-	return &Advice{Sentence: fmt.Sprintf("%s: %s (%s)%s.", opening, reason, pick.evidence(use), list.caveat), Pick: pick.Result, Meets: list.caveat == ""}
+	return &Advice{Verdict: opening, Reason: fmt.Sprintf("%s (%s)%s", reason, pick.evidence(use), list.caveat), Pick: pick.Result, Meets: list.caveat == ""}
 }
 
 // answerMillis is the wait through a model's reasoning, from the first token alone if need be.
@@ -163,6 +167,6 @@ func adviseBatch(entries []Entry, label func(Entry) string) *Advice {
 		pick, why = best(candidates)
 		verdict = "of those with the highest total throughput, within the noise, it " + why
 	}
-	return &Advice{Pick: pick.Result, Meets: true, Sentence: fmt.Sprintf("For batch work, pick %s with %s: %s (%s tok/s in all, %s for each user).",
-		label(pick), units.Plural(pick.Users, "user"), verdict, pick.Show(result.Throughput), pick.Show(result.Speed))}
+	return &Advice{Pick: pick.Result, Meets: true, Verdict: fmt.Sprintf("For batch work, pick %s with %s", label(pick), units.Plural(pick.Users, "user")),
+		Reason: fmt.Sprintf("%s (%s tok/s in all, %s for each user)", verdict, pick.Show(result.Throughput), pick.Show(result.Speed))}
 }

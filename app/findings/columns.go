@@ -74,6 +74,9 @@ type field struct {
 	cell func(Entry) string
 }
 
+// keyTitles are those of the columns that say what a row is, which come first.
+var keyTitles = []string{"Machine", "Model", "Lengths", "Depth", "Users"}
+
 func figure(metric result.Metric, title, help string) field {
 	return field{Column{title, help}, func(e Entry) string { return e.Show(metric) }}
 }
@@ -143,7 +146,9 @@ func against(metric result.Metric, title string, base func(Entry) Entry) field {
 func tableOf(title string, entries []Entry, fields ...field) Table {
 	table := Table{Title: title}
 	for _, f := range fields {
-		table.Columns = append(table.Columns, f.Column)
+		if table.Columns = append(table.Columns, f.Column); slices.Contains(keyTitles, f.Title) {
+			table.Keys++
+		}
 	}
 	for _, e := range entries {
 		var row []string

@@ -21,17 +21,22 @@ type Entry struct {
 
 // Entries lists the results of reports.
 func Entries(reports ...result.Report) (entries []Entry) {
-	const letters = 26
 	for i := range reports {
 		var letter string
 		if len(reports) > 1 {
-			letter = strings.Repeat(string(rune('A'+i%letters)), 1+i/letters)
+			letter = Letter(i)
 		}
 		for _, each := range reports[i].Results {
 			entries = append(entries, Entry{Result: each, Report: &reports[i], Letter: letter})
 		}
 	}
 	return entries
+}
+
+// Letter stands for the report at a place in a comparison, from 0.
+func Letter(place int) string {
+	const letters = 26
+	return strings.Repeat(string(rune('A'+place%letters)), 1+place/letters)
 }
 
 var decoration = regexp.MustCompile(`\((R|TM)\)|NVIDIA |GeForce | CPU\b| \d+-Core| Processor|@ `)

@@ -25,6 +25,8 @@ type Table struct {
 	Title   string
 	Columns []Column
 	Rows    [][]string
+	// Keys is how many of the first columns say what a row is.
+	Keys int
 	// Note goes under it, and may be empty.
 	Note string
 }

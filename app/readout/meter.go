@@ -51,6 +51,13 @@ func NewMeter(model string) *Meter {
 	return &Meter{base: Run{Model: model, Status: Interrupted}}
 }
 
+// Beside records the reply that this one is to be shown beside; 0 for none.
+func (m *Meter) Beside(messageID int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.base.BesideID = messageID
+}
+
 // Loaded records the model's state, and which memories hold it.
 func (m *Meter) Loaded(loaded inference.Loaded, memories []Memory) {
 	m.mu.Lock()

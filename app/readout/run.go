@@ -34,6 +34,8 @@ type Run struct {
 	Kernels string `json:"kernels,omitempty"`
 	Threads int    `json:"threads,omitempty"`
 	Remote  bool   `json:"remote,omitempty"`
+	// BesideID is the message that this reply was retried from, with another model.
+	BesideID int64 `json:"beside_id,omitempty"`
 
 	// Status is Interrupted until the reply ends, which is what a kill leaves.
 	Status   Status   `json:"status"`

@@ -19,6 +19,8 @@ type Message struct {
 	Run             *readout.Run // nil for a question
 	// Versions are the IDs of this message and its siblings, oldest first.
 	Versions []int64
+	// Beside is the sibling that its run's BesideID names, or nil.
+	Beside *Message
 }
 
 // Append saves the chat and adds messages below parentID, each below the one
@@ -98,6 +100,9 @@ func (s *Store) Thread(chatID int64) ([]Message, error) {
 	for message, found := byID[leafID]; found; message, found = byID[message.ParentID] {
 		delete(byID, message.ID) // a damaged tree must not loop
 		message.Versions = children[message.ParentID]
+		if run := message.Run; run != nil && byID[run.BesideID].Run != nil {
+			message.Beside = new(byID[run.BesideID])
+		}
 		thread = append(thread, message)
 	}
 	slices.Reverse(thread)

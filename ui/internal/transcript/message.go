@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ type row struct {
 	// unfolded shows a reply's reasoning, or the whole of a long question.
 	unfolded     bool
 	showsFigures bool
+
+	// earlier is the reply beside this one, whose owner this is; both nil otherwise.
+	earlier, owner *row
 
 	document document
 	page     *page // nil until the row first comes into view
@@ -58,7 +62,7 @@ func (v *View) layoutRow(r *row, width float32) {
 
 func (v *View) toggle(r *row, state *bool) func() {
 	return func() {
-		*state, r.width, v.following = !*state, 0, false
+		*state, cmp.Or(r.owner, r).width, v.following = !*state, 0, false
 		v.Refresh()
 	}
 }
@@ -88,7 +92,22 @@ func (v *View) layoutQuestion(r *row, width float32) *page {
 	return p
 }
 
-func (v *View) layoutReply(r *row, width float32) *page {
+func (v *View) layoutReply(r *row, width float32) (p *page) {
+	if r.message.Beside != nil {
+		p = v.layoutPair(r, width)
+	} else {
+		p = v.layoutBody(r, width)
+	}
+	if r.progress == nil {
+		p.stack(v.layoutFooter(r, width), 8, "")
+	}
+	if r.showsFigures {
+		p.stack(layoutFigures(*r.message.Run, width), 6, "\n\n")
+	}
+	return p
+}
+
+func (v *View) layoutBody(r *row, width float32) *page {
 	p, run := &page{}, *r.message.Run
 	if r.progress != nil && r.message.Text == "" && r.message.Reasoning == "" {
 		return layoutProgress(*r.progress, width)
@@ -105,12 +124,6 @@ func (v *View) layoutReply(r *row, width float32) *page {
 	}
 	for _, warning := range run.Warnings {
 		p.stack(plainText(kit.Note.In(look.Warn), warning, width), 8, "\n\n")
-	}
-	if r.progress == nil {
-		p.stack(v.layoutFooter(r, width), 8, "")
-	}
-	if r.showsFigures {
-		p.stack(layoutFigures(run, width), 6, "\n\n")
 	}
 	return p
 }
@@ -157,7 +170,7 @@ func (v *View) layoutFooter(r *row, width float32) *page {
 	if r.message.Text != "" {
 		links = beside(actionGap, links, v.copyLink(r.message.Text))
 	}
-	links = beside(actionGap, links, caption(kit.Action, "Retry", func() { v.actions.Retry(r.message) }, ""))
+	links = beside(actionGap, links, v.retryLinks(r.message))
 
 	var tap func()
 	var help string
@@ -170,7 +183,9 @@ func (v *View) layoutFooter(r *row, width float32) *page {
 		}
 	}
 	summary := r.message.Run.Summary()
-	if v.mixesModels {
+	if r.message.Beside != nil {
+		summary = "All figures of " + r.message.Run.Model
+	} else if v.mixesModels {
 		summary = r.message.Run.Model + " · " + summary
 	}
 	p := caption(kit.Note, kit.Note.Fit(summary, width), tap, help)

@@ -28,8 +28,10 @@ const (
 
 // Actions are what the links in a transcript ask for.
 type Actions struct {
-	Edit        func(question store.Message)
-	Retry       func(reply store.Message)
+	Edit  func(question store.Message)
+	Retry func(reply store.Message)
+	// RetryWith gets the link's place in the view, for a menu.
+	RetryWith   func(reply store.Message, link kit.Area)
 	ShowVersion func(messageID int64)
 	Inspect     func(readout.Run)
 	OpenLink    func(address string)

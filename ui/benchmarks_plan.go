@@ -1,0 +1,140 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/bench"
+	"tokgauge/app/library"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+)
+
+// benchmarkKind is one question that a benchmark answers.
+type benchmarkKind struct{ name string }
+
+var (
+	ladderKind  = &benchmarkKind{"Quantizations"}
+	speedKind   = &benchmarkKind{"Speed"}
+	depthKind   = &benchmarkKind{"As the chat grows"}
+	loadKind    = &benchmarkKind{"Under load"}
+	devicesKind = &benchmarkKind{"CPU against GPU"}
+)
+
+// planner is where the next benchmark is chosen.
+type planner struct {
+	w             *window
+	root          *fyne.Container
+	tabs          map[*benchmarkKind]*kit.Link
+	picker, adder *kit.Link
+	note          *kit.Text
+
+	kind *benchmarkKind
+	// refs are the chosen models; with none it is the chat's.
+	refs    []string
+	options benchmarkOptions
+}
+
+func newPlanner(w *window, run func()) *planner {
+	p := &planner{w: w, tabs: map[*benchmarkKind]*kit.Link{}, note: kit.NewParagraph(kit.Note, ""), kind: ladderKind, options: usualBenchmarkOptions}
+	bar := container.New(layout.NewCustomPaddedHBoxLayout(8))
+	for _, kind := range []*benchmarkKind{ladderKind, speedKind, depthKind, loadKind, devicesKind} {
+		p.tabs[kind] = kit.NewButton(kind.name, func() { p.choose(kind, nil) })
+		bar.Add(p.tabs[kind])
+	}
+	p.picker = newPicker("", func() {
+		w.showModelMenu(p.picker, p.chosen(), func(ref string) { p.choose(p.kind, []string{ref}) })
+	})
+	p.picker.Shrinks = true
+	p.adder = newPicker("Set against", func() { w.showModelMenu(p.adder, p.chosen(), p.toggle) })
+	start := container.NewGridWrap(fyne.NewSize(88, p.picker.MinSize().Height), &widget.Button{Text: "Run", Importance: widget.HighImportance, OnTapped: run})
+	p.root = kit.Column(10, bar, toolbar(p.picker, p.adder, kit.NewButton("Options", p.editOptions), start), p.note)
+	return p
+}
+
+func (p *planner) chosen() []string {
+	if ref := cmp.Or(p.w.chat.current.Model, p.w.models.firstUsable()); len(p.refs) == 0 && ref != "" {
+		return []string{ref}
+	}
+	return p.refs
+}
+
+// choose keeps the models if refs is empty.
+func (p *planner) choose(kind *benchmarkKind, refs []string) {
+	if p.kind = kind; len(refs) > 0 {
+		p.refs = refs
+	}
+	p.refresh()
+}
+
+func (p *planner) toggle(ref string) {
+	refs := slices.Clone(p.chosen())
+	if at := slices.Index(refs, ref); at >= 0 {
+		p.choose(p.kind, slices.Delete(refs, at, at+1))
+	} else {
+		p.choose(p.kind, append(refs, ref))
+	}
+}
+
+func (p *planner) refresh() {
+	for kind, tab := range p.tabs {
+		if kind == p.kind {
+			tab.SetLook(kit.Normal, look.AccentWash)
+		} else {
+			tab.SetLook(kit.Normal, look.Raised)
+		}
+	}
+	var labels []string
+	for _, ref := range p.chosen() {
+		model := p.w.models.find(ref)
+		if labels = append(labels, model.Label()); model.OnServer() {
+			labels[len(labels)-1] += " · " + model.Engine()
+		}
+	}
+	p.picker.Set(cmp.Or(strings.Join(labels, "  against  "), "Choose a model"))
+	p.note.Set(p.describe())
+}
+
+func (p *planner) describe() string {
+	o := p.options
+	switch p.kind {
+	case ladderKind:
+		return fmt.Sprintf("What does a smaller file cost? Makes any missing file of %s, and measures the speed and quality of each, in a minute or two apiece.", o.quants)
+	case depthKind:
+		return fmt.Sprintf("How much does a long chat slow it down? Measures speed and the first token after %s tokens of earlier chat.", o.depths)
+	case loadKind:
+		return fmt.Sprintf("How many people can it serve? Measures each user's speed, the total and the waits with %s users at once.", o.users)
+	case devicesKind:
+		return "What does the GPU bring? Runs the model once on the CPU alone and once with the GPU, through Ollama or llama-server."
+	}
+	return "How fast is it? Prompts and replies of fixed length, in about a minute for each model."
+}
+
+func (p *planner) plan() (plan bench.Plan, err error) {
+	o := p.options
+	plan = o.lengths
+	for _, ref := range p.chosen() {
+		plan.Models = append(plan.Models, p.w.models.find(ref))
+	}
+	switch p.kind {
+	case ladderKind:
+		plan.Quality = true
+		if plan.Text, err = o.readText(p.w.app.Store); err == nil {
+			plan.Quants, err = library.ParseQuants([]string{o.quants})
+		}
+	case depthKind:
+		plan.Depths, err = parseCounts("Depths", o.depths)
+	case loadKind:
+		plan.Users, err = parseCounts("Users", o.users)
+	case devicesKind:
+		plan.Device = bench.DeviceBoth
+	}
+	return plan, err
+}

@@ -1,0 +1,70 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+
+	"tokgauge/app/result"
+	"tokgauge/app/store"
+	"tokgauge/ui/internal/kit"
+)
+
+func (s *benchmarksScreen) showUses() {
+	db := s.w.app.Store
+	current, _ := db.FindUse("") // these names are all known ones
+	var items []*fyne.MenuItem
+	for _, usual := range result.Uses {
+		use, _ := db.FindUse(usual.Name)
+		label := capitalized(use.Name) + ": " + cmp.Or(use.Target(), "the highest total throughput")
+		items = append(items, &fyne.MenuItem{Label: label, Checked: use.Name == current.Name, Action: func() {
+			s.w.report(store.Use.Set(db, use.Name))
+			s.show(s.shown)
+		}})
+	}
+	if current.Name != result.Batch {
+		items = append(items, fyne.NewMenuItemSeparator(), fyne.NewMenuItem("Change the targets for "+current.Name+"…", func() { s.editTargets(current) }))
+	}
+	s.w.showMenu(s.usePicker, items...)
+}
+
+func (s *benchmarksScreen) editTargets(use result.Use) {
+	target := func(label string, value float64, set func(float64)) numberField {
+		shown := &value
+		if value == 0 {
+			shown = nil
+		}
+		return newNumberField(label, "None", shown, func(number *float64) { set(*cmp.Or(number, new(0.0))) })
+	}
+	wait := func(label string, option *time.Duration) numberField {
+		return target(label, option.Seconds(), func(seconds float64) { *option = time.Duration(seconds * float64(time.Second)) })
+	}
+	fields := []numberField{
+		target("Speed (tok/s)", use.Speed, func(speed float64) { use.Speed = speed }), wait("First token (s)", &use.FirstToken), wait("First answer (s)", &use.FirstAnswer),
+	}
+	grid, entries := container.NewGridWithColumns(len(fields)), []*kit.Entry{}
+	for _, field := range fields {
+		grid.Add(labelled(field.label, field.entry))
+		entries = append(entries, field.entry)
+	}
+	usual, _ := result.FindUse(use.Name)
+	note := fmt.Sprintf("The usual target is %s. The first answer comes after %d tokens of reasoning.", usual.Target(), result.ReasoningTokens)
+	s.w.ask(question{title: "Targets for " + use.Name, accept: "Save", width: 480, fields: entries, content: kit.Column(6, grid, kit.NewParagraph(kit.Note, note)),
+		onAccept: func() (err error) {
+			for _, field := range fields {
+				err = cmp.Or(err, field.read())
+			}
+			if err = cmp.Or(err, use.Validate()); err != nil {
+				return err
+			}
+			targets := map[string]result.Use{}
+			maps.Copy(targets, store.Targets.Get(s.w.app.Store))
+			targets[use.Name] = use
+			return store.Targets.Set(s.w.app.Store, targets)
+		},
+		then: func() { s.show(s.shown) }})
+}

@@ -1,0 +1,55 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/theme"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/library"
+	"tokgauge/ui/internal/kit"
+)
+
+// newPicker returns a button that opens a menu.
+func newPicker(text string, open func()) *kit.Link {
+	picker := kit.NewButton(text, open)
+	picker.Trailer = widget.NewIcon(theme.MenuDropDownIcon())
+	return picker
+}
+
+// toolbar gives left the room that the buttons leave.
+func toolbar(left fyne.CanvasObject, buttons ...fyne.CanvasObject) *fyne.Container {
+	return kit.Spread(left, container.New(layout.NewCustomPaddedHBoxLayout(8), append([]fyne.CanvasObject{kit.Gap(0)}, buttons...)...))
+}
+
+// menuLabel keeps a menu narrower than the smallest window.
+func menuLabel(text string) string { return kit.Body.Fit(text, 640) }
+
+func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
+
+// modelItems lists the usable ones of some models under their engines.
+func modelItems(models []library.Model, checked []string, pick func(ref string)) (items []*fyne.MenuItem) {
+	var engine string
+	models = slices.DeleteFunc(slices.Clone(models), func(m library.Model) bool { return m.Problem != "" || m.Cloud })
+	slices.SortStableFunc(models, func(a, b library.Model) int { return strings.Compare(a.Engine(), b.Engine()) })
+	for _, model := range models {
+		if model.Engine() != engine {
+			engine = model.Engine()
+			items = append(items, &fyne.MenuItem{Label: engine, Disabled: true})
+		}
+		items = append(items, &fyne.MenuItem{Label: menuLabel(model.Label()), Checked: slices.Contains(checked, model.Ref), Action: func() { pick(model.Ref) }})
+	}
+	return items
+}
+
+func (w *window) showModelMenu(below fyne.CanvasObject, checked []string, pick func(ref string)) {
+	items := modelItems(w.models.all(), checked, pick)
+	if len(items) == 0 {
+		items = append(items, fyne.NewMenuItem("Download a model…", func() { w.library.showTab(w.library.download.root) }))
+	}
+	w.showMenu(below, items...)
+}
