@@ -34,6 +34,7 @@ lint:
 bench: build
 	@scripts/packages.sh test
 	@scripts/tool.sh ollama
+	@scripts/tool.sh llama-server
 	go test -tags $(TAGS) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./internal/e2e
 
 clean:

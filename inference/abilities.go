@@ -35,11 +35,12 @@ type Batcher interface {
 	Serve(ctx context.Context, users [][]Request) ([]Served, error)
 }
 
-// Served is the timing of one of many replies.
+// Served is one of many replies.
 type Served struct {
 	// Began is the time of its request since that of the first.
 	Began time.Duration
 	// Tokens are the times of its tokens since its own request.
 	Tokens       []time.Duration
 	PromptTokens int
+	Text         []byte
 }

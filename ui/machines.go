@@ -26,12 +26,12 @@ var (
 // machinesScreen lists all saved benchmarks, and compares the chosen ones.
 type machinesScreen struct {
 	screen
-	w       *window
-	list    *kit.Table
-	outcome *notice
-	actions *fyne.Container
-	hint    *kit.Text
-	sheet   *sheet.View
+	w           *window
+	list        *kit.Table
+	outcome     *notice
+	actions     *fyne.Container
+	hint, title *kit.Text
+	sheet       *sheet.View
 	// chosen are report IDs, the base first. Until the user has picked, they follow the latest.
 	chosen []int64
 	picked bool
@@ -39,6 +39,7 @@ type machinesScreen struct {
 
 func newMachinesScreen(w *window) *machinesScreen {
 	s := &machinesScreen{w: w, list: kit.NewTable(w.tips), sheet: sheet.New(w.tips), hint: kit.NewParagraph(kit.Normal.In(look.Muted), "")}
+	s.title = kit.NewLine(kit.Body.Bold().Sized(16), "")
 	s.screen = screen{name: "Machines", problem: w.newProblem(), entered: w.reloadReports}
 	s.outcome = w.newNotice(kit.Normal, look.GoodWash, "Dismiss", func() { s.outcome.show("") })
 
@@ -55,7 +56,7 @@ func newMachinesScreen(w *window) *machinesScreen {
 	list := container.New(kit.Custom{Arrange: s.list.Resize, Least: s.listSize}, s.list.Container)
 	top := kit.Column(12, kit.NewLine(kit.Title, "Machines"), bar, s.problem.card, s.outcome.card, list, kit.NewBox(kit.Fill{Color: look.Line}))
 	s.root = container.NewBorder(container.New(layout.NewCustomPaddedLayout(22, 0, 28, 28), top), nil, nil, nil,
-		container.NewVScroll(kit.Pad(12, 28, kit.Column(12, s.hint, s.sheet.Container))))
+		container.NewVScroll(kit.Pad(12, 28, kit.Column(12, s.hint, s.title, s.sheet.Container))))
 	return s
 }
 
@@ -125,6 +126,7 @@ func (s *machinesScreen) refresh() {
 	}
 	s.list.Set(fields, lines)
 	s.hint.Set(hint)
+	s.title.Set(comparison.Title)
 	s.sheet.Set(comparison)
 	kit.SetVisible(s.hint, hint != "")
 	kit.SetVisible(s.actions, len(compared) > 0)

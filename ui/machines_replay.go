@@ -71,7 +71,7 @@ func (w *window) showReplay(reports []result.Report) {
 }
 
 func (r *replay) addLane(side int, entry findings.Entry) fyne.CanvasObject {
-	const textHeight = 320
+	const textHeight = 250
 	l := &lane{entry: entry, status: kit.NewLine(kit.Normal.Bold(), ""), text: kit.NewParagraph(kit.Normal, "")}
 	l.picker = newPicker("", func() {
 		var items []*fyne.MenuItem

@@ -228,3 +228,22 @@ func TestExportKeepsFormattingAndRunsNothing(t *testing.T) {
 		"**See** \\![x](http://e.test/x) \\<script> \\<a> `<T>`\n\n````go\nif a < b {\n````\n\n*Stopped*\n", got)
 	assert.Equal(t, "A b c.md", FileName(chat))
 }
+
+func TestRetryWithSetsAnotherModelsReplyBesideTheFirst(t *testing.T) {
+	f := newFixture(t, func(s testkit.Stream) {
+		s.Say("from ", s.Request.Model)
+		s.Done(`"eval_count":2`)
+	})
+	first := f.ask("a")
+	reply, err := f.RetryWith(f.chat, first, "other")
+	require.NoError(t, err)
+	require.NoError(t, reply.Wait())
+	second := f.saved()
+	assert.Equal(t, []string{"from scripted", "from other"}, []string{second.Beside.Text, second.Text})
+	assert.Equal(t, []api.Message{{Role: "user", Content: "a"}}, f.lastSent())
+
+	f.chat = reply.Chat
+	third := f.ask("b")
+	assert.Equal(t, "from scripted", third.Text, "the chat keeps its own model")
+	assert.Nil(t, third.Beside)
+}

@@ -120,16 +120,23 @@ func withOccasional(entries []Entry, fields ...field) []field {
 	return fields
 }
 
-func ratioText(difference *result.Difference) string {
-	switch {
-	case difference == nil:
+func (e Entry) showRatio(base Entry, metric result.Metric) string {
+	difference := e.Against(base.Result, metric)
+	if difference == nil {
 		return readout.Unknown
-	case difference.Certainty == result.Clear:
-		return fmt.Sprintf("%.2f×", difference.Ratio)
-	case difference.Certainty == result.WithinNoise:
-		return string(result.WithinNoise)
 	}
-	return fmt.Sprintf("%s%.2f×, too few runs", readout.EstimateMark, difference.Ratio)
+	ratio := fmt.Sprintf("%.2f×", difference.Ratio)
+	if e.IsEstimate(metric) || base.IsEstimate(metric) {
+		ratio = readout.EstimateMark + ratio
+	}
+	switch difference.Certainty {
+	case result.WithinNoise:
+		return string(result.WithinNoise)
+	case result.TooFewRuns:
+		return ratio + ", too few runs"
+	default:
+		return ratio
+	}
 }
 
 // against compares each entry with the one that base finds for it.
@@ -137,7 +144,7 @@ func against(metric result.Metric, title string, base func(Entry) Entry) field {
 	help := "The ratio to the row marked base. A difference that the rounds' own scatter could explain is called noise."
 	return field{Column{title, help}, func(e Entry) string {
 		if b := base(e); b.ID != e.ID {
-			return ratioText(e.Against(b.Result, metric))
+			return e.showRatio(b, metric)
 		}
 		return "base"
 	}}

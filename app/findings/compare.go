@@ -99,7 +99,7 @@ func (e Entry) unlike(base Entry) (unlike []Unlike) {
 	add(e.settings() != base.settings(), "settings", Entry.settings)
 	add((e.Server > 0) != (base.Server > 0), "network", func(x Entry) string {
 		if x.Server > 0 {
-			return "in the times"
+			return "included"
 		}
 		return "none"
 	})
@@ -108,7 +108,7 @@ func (e Entry) unlike(base Entry) (unlike []Unlike) {
 
 func (e Entry) method() string {
 	if e.Report.Source == result.FromLlamaBench {
-		return "a mean, from an empty context and without sampling"
+		return "a mean of bare forward passes"
 	}
 	return "a median of whole requests"
 }
@@ -127,24 +127,19 @@ func Compare(reports []result.Report) Sheet {
 	for _, p := range pairings {
 		entries, byID[p.ID] = append(entries, p.Entry), p
 	}
-	setup := setupLabeler(entries)
 	machine := func(e Entry) string { return dotted(e.Letter, e.Hardware()) }
-	label := func(e Entry) string {
-		return dotted(slices.Concat([]string{e.Letter, e.Hardware()}, strings.Split(setup(e), " · "), []string{e.conditions()})...)
+	rest := distinguisher(entries, func(e Entry) string { return machine(e) + e.model() })
+	model := func(e Entry) string { return dotted(e.model(), rest(e), e.conditions()) }
+	if len(valuesOf(entries, Entry.Family)) == 1 { // the title has it
+		model = func(e Entry) string { return dotted(cmp.Or(string(e.Quant), e.Family()), rest(e), e.conditions()) }
 	}
-	s := Sheet{Title: "Comparison: " + listed(valuesOf(entries, Entry.Family))}
+	label := func(e Entry) string { return dotted(machine(e), model(e)) }
+	s := Sheet{Title: listed(valuesOf(entries, Entry.Family))}
 	for _, e := range Entries(reports...) {
 		if e.ID == e.Report.Results[0].ID {
 			own := Entries(*e.Report)
 			s.About = append(s.About, dotted(e.Letter, describeMachine(e.Report.Machine), describeEngines(own), describeMethod(own), Date(*e.Report)))
 		}
-	}
-	model := func(e Entry) string {
-		rest := slices.DeleteFunc(strings.Split(setup(e), " · "), func(part string) bool { return part == e.Letter || part == e.Hardware() })
-		if len(valuesOf(entries, Entry.Family)) > 1 {
-			return dotted(slices.Concat([]string{e.Family(), string(e.Quant)}, rest, []string{e.conditions()})...)
-		}
-		return cmp.Or(dotted(slices.Concat([]string{string(e.Quant)}, rest, []string{e.conditions()})...), e.Family())
 	}
 	fields := []field{named("Machine", machine), named("Model", model), speedField, against(result.Speed, "Ratio", func(e Entry) Entry { return byID[e.ID].Base }), promptField, firstField}
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Users > 1 }) {
@@ -152,7 +147,7 @@ func Compare(reports []result.Report) Sheet {
 	}
 	like := field{Column{"Like for like", "Whether only the hardware differs from the base; the warnings give any other difference."}, func(e Entry) string { return byID[e.ID].likeness() }}
 	s.Tables = []Table{tableOf("Side by side", entries, append(withOccasional(entries, fields...), like)...)}
-	s.addBars(entries, func(e Entry) string { return dotted(machine(e), model(e)) })
+	s.addBars(entries, label)
 
 	for i, p := range pairings {
 		if len(p.Unlike) > 0 {
@@ -178,7 +173,7 @@ func (p Pairing) likeness() string {
 func (p Pairing) explain() string {
 	var parts []string
 	for _, u := range p.Unlike {
-		parts = append(parts, fmt.Sprintf("%s (%s, against %s)", u.What, u.This, u.Base))
+		parts = append(parts, fmt.Sprintf("%s: %s against %s", u.What, u.This, u.Base))
 	}
-	return "Not like for like with its base in " + strings.Join(parts, "; ") + "."
+	return "Not like for like with its base. It differs in " + strings.Join(parts, "; in ") + "."
 }

@@ -102,28 +102,36 @@ func (e Entry) lengths() string {
 	return strings.Join(parts, ", ")
 }
 
-// setupLabeler names setups by what tells them apart, and no more.
-func setupLabeler(entries []Entry) func(Entry) string {
-	parts := []func(Entry) string{
-		Entry.Family, func(e Entry) string { return string(e.Quant) }, Entry.Hardware, func(e Entry) string { return shortName(e.Device) },
-		func(e Entry) string { return e.Engine }, Entry.threads, func(e Entry) string { return string(e.Settings) },
-		func(e Entry) string { return e.Model }, func(e Entry) string { return string(e.Fingerprint) },
-	}
+// setupParts are the ways in which setups differ, the most telling first.
+var setupParts = []func(Entry) string{
+	Entry.Family, func(e Entry) string { return string(e.Quant) }, Entry.Hardware, func(e Entry) string { return shortName(e.Device) },
+	func(e Entry) string { return e.Engine }, Entry.threads, func(e Entry) string { return string(e.Settings) },
+	func(e Entry) string { return e.Model }, func(e Entry) string { return string(e.Fingerprint) },
+}
+
+// distinguisher names setups by what tells them apart beyond what is given, and no more.
+func distinguisher(entries []Entry, given func(Entry) string) func(Entry) string {
 	var kept []func(Entry) string
 	label := func(e Entry) string {
-		texts := []string{e.Letter}
+		var texts []string
 		for _, part := range kept {
 			texts = append(texts, part(e))
 		}
 		return dotted(texts...)
 	}
-	for _, part := range parts {
-		count := func() int { return len(valuesOf(entries, func(e Entry) string { return "." + label(e) })) }
+	count := func() int { return len(valuesOf(entries, func(e Entry) string { return given(e) + "\n" + label(e) })) }
+	for _, part := range setupParts {
 		before := count()
 		if kept = append(kept, part); count() == before {
 			kept = kept[:len(kept)-1]
 		}
 	}
+	return label
+}
+
+// setupLabeler names the setups of one report.
+func setupLabeler(entries []Entry) func(Entry) string {
+	label := distinguisher(entries, func(Entry) string { return "" })
 	return func(e Entry) string { return cmp.Or(label(e), e.model()) }
 }
 

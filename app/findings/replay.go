@@ -11,12 +11,11 @@ import (
 	"tokgauge/assets"
 )
 
-// replayTokens takes 25 s at 8 tok/s, and still a readable moment at 200.
-const replayTokens = 200
-
-// pieces cuts the start of the bundled text about as a tokenizer would.
+// pieces cuts the bundled text's first paragraph about as a tokenizer would.
+// It takes 20 s at 8 tok/s.
 var pieces = sync.OnceValue(func() []string {
-	return regexp.MustCompile(`\s*(\pL{1,7}|\S)`).FindAllString(assets.EvaluationText, replayTokens)
+	paragraph, _, _ := strings.Cut(assets.EvaluationText, "\n")
+	return regexp.MustCompile(`\s*(\pL{1,7}|\S)`).FindAllString(paragraph, -1)
 })
 
 // Replay streams a sample text at a result's pace. Results hold no text of their own.

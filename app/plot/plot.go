@@ -136,12 +136,27 @@ func paintPoints(chart findings.Chart, palette Palette, area draw.Canvas) {
 		for _, label := range []*text.Style{&axis.Label.TextStyle, &axis.Tick.Label} {
 			label.Color, label.Font = palette.Muted, style(11, nil).Font
 		}
-		axis.Min, axis.Max = 0, 1.05*max(axis.Max, 1e-6)
+		axis.Min, axis.Max, axis.Tick.Marker = 0, 1.05*max(axis.Max, 1e-6), plot.TickerFunc(roundTicks)
 	}
 	if chart.Form == findings.Lines && len(chart.Series[0].Points) <= 5 {
 		p.X.Tick.Marker = marks
 	}
 	p.Draw(paintLegend(chart, palette, area))
+}
+
+// roundTicks step by 1, 2 or 5 times a power of ten. The library's own often mark only the two ends.
+func roundTicks(_, top float64) (ticks []plot.Tick) {
+	const mostSteps = 6
+	step := math.Pow(10, math.Floor(math.Log10(top/mostSteps)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if top/step > mostSteps {
+			step *= factor
+		}
+	}
+	for value := 0.0; value <= top; value += step {
+		ticks = append(ticks, plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'f', max(-int(math.Floor(math.Log10(step)+1e-9)), 0), 64)})
+	}
+	return ticks
 }
 
 // paintLegend runs along the top, where it covers no point, and returns the area that is left.

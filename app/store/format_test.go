@@ -11,13 +11,22 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestFormatOneOpensWhole(t *testing.T) {
-	dump, err := os.ReadFile("testdata/format-1.sql")
+// restore makes a database from a dump, without opening it as a store.
+func restore(t *testing.T, fixture string) string {
+	dump, err := os.ReadFile(fixture)
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "db")
 	raw, err := sql.Open("sqlite3", path)
 	require.NoError(t, err)
 	_, err = raw.Exec(string(dump))
+	require.NoError(t, err)
+	require.NoError(t, raw.Close())
+	return path
+}
+
+func TestFormatOneOpensWhole(t *testing.T) {
+	path := restore(t, "testdata/format-1.sql")
+	raw, err := sql.Open("sqlite3", path)
 	require.NoError(t, err)
 	var storedRun string
 	require.NoError(t, raw.QueryRow("SELECT run FROM messages WHERE id = 2").Scan(&storedRun))
@@ -40,4 +49,27 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	run, err := json.Marshal(thread[1].Run)
 	require.NoError(t, err)
 	assert.JSONEq(t, storedRun, string(run), "no stored figure may be lost")
+}
+
+func TestFormatTwoOpensWhole(t *testing.T) {
+	s := openAt(t, restore(t, "testdata/format-2.sql"))
+	var stored string
+	require.NoError(t, s.db.QueryRow("SELECT report FROM benchmarks WHERE id = 1").Scan(&stored))
+	reports, err := s.Reports()
+	require.NoError(t, err)
+	require.Len(t, reports, 2)
+	assert.Equal(t, []bool{true, false}, []bool{reports[0].Imported, reports[1].Imported})
+	report, err := json.Marshal(reports[1])
+	require.NoError(t, err)
+	assert.JSONEq(t, stored, string(report), "no stored figure may be lost")
+}
+
+func TestAMigratedDatabaseIsLikeANewOne(t *testing.T) {
+	schema := func(s *Store) (text string) {
+		require.NoError(t, s.db.QueryRow("SELECT group_concat(sql) FROM (SELECT sql FROM sqlite_master ORDER BY name)").Scan(&text))
+		return text
+	}
+	fresh := schema(openAt(t, filepath.Join(t.TempDir(), "db")))
+	assert.Contains(t, fresh, "benchmarks")
+	assert.Equal(t, fresh, schema(openAt(t, restore(t, "testdata/format-1.sql"))))
 }

@@ -90,6 +90,7 @@ func (c *crowd) step() error {
 		}
 		s.unread = []int32{s.choose.next(c.model, s.slot)}
 		now := time.Since(c.began)
+		s.Text = append(s.Text, c.model.vocab.piece(s.unread[0])...)
 		if s.Tokens = append(s.Tokens, now-s.Began); len(s.Tokens) < s.limit {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -139,4 +140,37 @@ func TestDownloadQuantizeAndChatFromTheModelsScreen(t *testing.T) {
 	reply := d.awaitReply(0)
 	assert.Contains(t, reply.Text, "Paris")
 	assert.Contains(t, reply.Run.Model, "Tiny-")
+}
+
+func TestABenchmarkAndAReplayInTheWindow(t *testing.T) {
+	const secondSeries = 0xe69f00
+	server := testkit.StartOllama(t, func(s testkit.Stream) {
+		for range 5 {
+			time.Sleep(5 * time.Millisecond)
+			s.Say("word ")
+		}
+		s.Done(`"eval_count":5`)
+	})
+	u := newUser(t).with("OLLAMA_HOST=" + server.URL)
+	u.succeed("results", "import", filepath.Join(root, "app/exchange/testdata/llama-bench.csv"))
+	d := newDesktop(u).startWith(testkit.ScriptedModel)
+	page, run := image.Rect(208, 200, 1280, 800), image.Rect(1160, 100, 1260, 145)
+	d.press("ctrl+b")
+	d.await(accent, run)
+	d.click(image.Pt(395, 81)) // Speed
+	d.click(run.Min.Add(run.Size().Div(2)))
+	testkit.Eventually(t, "the benchmark ends", func() bool {
+		saved := u.list("results")
+		return len(saved) == 2 && saved[0]["unfinished"] == false
+	})
+	d.await(0x56b4e9, page) // its bar
+
+	d.press("ctrl+shift+b")
+	d.await(accent, image.Rect(1100, 140, 1260, 210))
+	d.click(image.Pt(1156, 189)) // Compare, beside the imported one
+	d.await(secondSeries, page)
+	d.click(image.Pt(1078, 81)) // Feel the difference
+	testkit.Eventually(t, "the replay covers the charts", func() bool { return d.find(secondSeries, page).Empty() })
+	d.press("Escape")
+	d.await(secondSeries, page)
 }

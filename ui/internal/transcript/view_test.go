@@ -123,3 +123,17 @@ func TestOnlyMessagesInViewAreLaidOutAndDrawn(t *testing.T) {
 	v.Stream(2000, readout.Reading{Text: sample}, job.Progress{})
 	assert.NotNil(t, drawn(v, "message 0."), "a growing reply must not pull the reader down")
 }
+
+func TestARetryWithAnotherModelStandsBesideTheFirstReply(t *testing.T) {
+	second := reply(2, "Right")
+	second.Beside = new(reply(1, "Left"))
+	v := show(t, second)
+	left, right := drawn(v, "Left").Position(), drawn(v, "Right").Position()
+	assert.Equal(t, left.Y, right.Y)
+	assert.Greater(t, right.X, left.X+150)
+
+	var chosen int64
+	v.actions.ShowVersion = func(id int64) { chosen = id }
+	v.Tapped(new(pointAt(t, v, "Go on", 2)))
+	assert.EqualValues(t, 1, chosen)
+}
