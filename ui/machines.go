@@ -82,7 +82,9 @@ func (s *machinesScreen) latestPair() (ids []int64) {
 		return nil
 	}
 	own := reports[max(slices.IndexFunc(reports, func(r result.Report) bool { return !r.Imported && r.Machine.CPU != "" }), 0)]
-	if at := slices.IndexFunc(reports, func(r result.Report) bool { return findings.Hardware(r) != findings.Hardware(own) }); at >= 0 {
+	if at := slices.IndexFunc(reports, func(r result.Report) bool {
+		return r.ID != own.ID && (r.Imported || findings.Hardware(r) != findings.Hardware(own))
+	}); at >= 0 {
 		return []int64{own.ID, reports[at].ID}
 	}
 	return []int64{own.ID}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"tokgauge/app/result"
 )
 
@@ -74,7 +76,7 @@ func faultOf(r result.Result) string {
 func clean[T ~string](texts ...*T) {
 	for _, text := range texts {
 		words := strings.FieldsFunc(string(*text), func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Bidi_Control) })
-		runes := []rune(strings.Join(words, " "))
+		runes := []rune(norm.NFC.String(strings.Join(words, " ")))
 		*text = T(runes[:min(len(runes), mostRunes)])
 	}
 }

@@ -213,8 +213,8 @@ func unflatten(r row) (f flatRow, err error) {
 
 // parseDate leaves a date unknown if a spreadsheet has rewritten it in a local order.
 func parseDate(text string) time.Time {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, "2006-01-02 15:04"} {
-		if date, err := time.Parse(layout, text); err == nil {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if date, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
 			return date.UTC()
 		}
 	}

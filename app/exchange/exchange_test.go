@@ -120,6 +120,7 @@ func TestAFileAsPeopleSaveItReadsTheSame(t *testing.T) {
 			variants["semicolons"], variants["tabs"], variants["quoted commas"] = "sep=;\r\n"+resaved(t, clean, ';')+";;;\r\n", resaved(t, clean, '\t'), resaved(t, clean, ',')
 			variants["log between"] = strings.Replace(clean, "\n", "\n"+log, 2)
 		} else if name == "llama-bench.json" {
+			variants["floats"] = regexp.MustCompile(`(": \d+),`).ReplaceAllString(clean, "$1.0,")
 			variants["log between"] = strings.ReplaceAll(clean, "\n  {", "\n"+log+"  {")
 		}
 		for variant, text := range variants {
@@ -152,6 +153,13 @@ func TestADamagedFileNamesItsCause(t *testing.T) {
 		assert.ErrorContains(t, err, c[1])
 		assert.ErrorContains(t, err, "results.txt")
 	}
+}
+
+func TestAnInterruptedLlamaBenchKeepsItsTestsAndSaysSo(t *testing.T) {
+	whole := fixture(t, "llama-bench.json")
+	reports := mustRead(t, whole[:strings.LastIndex(whole, "},")+1])
+	assert.Len(t, reports[0].Results, 3)
+	assert.Contains(t, findings.Compare(reports).Warnings[0], "did not run to its end")
 }
 
 func TestImportingTwiceAddsNothing(t *testing.T) {

@@ -14,6 +14,8 @@ var (
 	// objectStart is at the start of a line, or straight after another object.
 	objectStart = regexp.MustCompile(`(?m)^[ \t\[,]*(\{)\s*("|\z)`)
 	resultKey   = regexp.MustCompile(`"(format_version|build_commit|avg_ts|model_filename|tokens_per_second)"`)
+	listStart   = regexp.MustCompile(`(?m)^[ \t]*\[[ \t]*(\{|$)`)
+	listEnd     = regexp.MustCompile(`(?m)^[ \t,]*\]`)
 	// anyObjectStart also finds the objects inside others, and those in the middle of a log line.
 	anyObjectStart = regexp.MustCompile(`\{\s*"(format_version|build_commit)"`)
 )
@@ -23,6 +25,7 @@ var (
 // llama-bench also writes between its objects. It returns nil if there are none.
 func parseJSON(text string) (reports []result.Report, err error) {
 	var tests []row
+	var end int // of the last object
 	for at := 0; ; {
 		found := objectStart.FindStringSubmatchIndex(text[at:])
 		if found == nil {
@@ -32,29 +35,39 @@ func parseJSON(text string) (reports []result.Report, err error) {
 		var object map[string]json.RawMessage
 		decoder := json.NewDecoder(strings.NewReader(text[at:]))
 		if err := decoder.Decode(&object); err != nil {
-			if line, _, _ := strings.Cut(text[at:], "\n"); strings.TrimSpace(line) == "{" || resultKey.MatchString(line) || len(line) == len(text[at:]) {
+			if startsResult(text[at:]) {
 				return nil, explainJSON(text, at, err)
 			}
 			at++ // a log line that only looks like JSON
 			continue
 		}
 		start := at
-		switch at += int(decoder.InputOffset()); {
+		at += int(decoder.InputOffset())
+		switch {
 		case object["format_version"] != nil || object["results"] != nil && object["machine"] != nil:
 			report, err := decodeReport(text[start:at])
 			if err != nil {
 				return nil, err
 			}
-			reports = append(reports, report)
+			reports, end = append(reports, report), at
 		case object["avg_ts"] != nil || object["build_commit"] != nil:
-			tests = append(tests, rowOf(object, len(tests)+1))
+			tests, end = append(tests, rowOf(object, len(tests)+1)), at
 		}
 	}
 	imported, err := fromLlamaBench(tests)
 	if reports = append(reports, imported...); err == nil && reports == nil && anyObjectStart.MatchString(text) {
 		err = damagedf("other text stands on the line on which its JSON starts")
 	}
+	if len(reports) > 0 && listStart.MatchString(text[:end]) && !listEnd.MatchString(text[end:]) {
+		reports[len(reports)-1].Unfinished = true // as when llama-bench is interrupted between two tests
+	}
 	return reports, err
+}
+
+// startsResult tells a broken object of ours or llama-bench's from a log line.
+func startsResult(text string) bool {
+	line, _, more := strings.Cut(text, "\n")
+	return !more || strings.TrimSpace(line) == "{" || resultKey.MatchString(line)
 }
 
 func explainJSON(text string, start int, err error) error {

@@ -100,8 +100,8 @@ func readTest(r row) (t test, err error) {
 			return t, damagedf("the avg_ts of %s %d, %s, does not agree with its avg_ns, as when a spreadsheet moves the decimal point", r.kind, r.number, r.cells["avg_ts"])
 		}
 	}
-	if build := r.cells["build_number"]; build != "" {
-		t.setup.EngineVersion = result.Text("build " + grouping.Replace(strings.NewReplacer(",", "", ".", "").Replace(build)))
+	if build := r.plain("build_number"); build != "" {
+		t.setup.EngineVersion = result.Text("build " + build)
 	}
 	t.setup.Quant, t.setup.Device = result.Text(quantOf(r, t.setup.Model)), result.Text(deviceOf(r))
 	return t, nil
@@ -130,7 +130,7 @@ var gpuBackend = regexp.MustCompile(`(?i)cuda|metal|mtl|vulkan|rocm|hip|sycl|ope
 
 // usesGPU also knows the older files that have a column for each back end.
 func usesGPU(r row) bool {
-	return r.cells["n_gpu_layers"] != "0" && r.cells["devices"] != "none" && (r.cells["gpu_info"] != "" || gpuBackend.MatchString(r.cells["backends"]) || isSet(r.cells["metal"]) || isSet(r.cells["cuda"]))
+	return r.plain("n_gpu_layers") != "0" && r.cells["devices"] != "none" && (r.cells["gpu_info"] != "" || gpuBackend.MatchString(r.cells["backends"]) || isSet(r.plain("metal")) || isSet(r.plain("cuda")))
 }
 
 func deviceOf(r row) string {
@@ -155,7 +155,7 @@ func machineOf(r row) result.Machine {
 func settingsOf(r row) string {
 	var parts []string
 	add := func(column, label string, usual ...string) {
-		if value := strings.NewReplacer(",", "", ".", "").Replace(grouping.Replace(r.cells[column])); value != "" && !slices.Contains(usual, value) {
+		if value := r.plain(column); value != "" && !slices.Contains(usual, value) {
 			parts = append(parts, fmt.Sprintf(label, value))
 		}
 	}
@@ -168,10 +168,10 @@ func settingsOf(r row) string {
 	add("n_batch", "batch %s", "2048")
 	add("n_ubatch", "micro-batch %s", "512")
 	add("split_mode", "split by %s", "layer")
-	if isSet(r.cells["flash_attn"]) {
+	if isSet(r.plain("flash_attn")) {
 		parts = append(parts, "flash attention")
 	}
-	if isSet(r.cells["no_kv_offload"]) {
+	if isSet(r.plain("no_kv_offload")) {
 		parts = append(parts, "KV cache in RAM")
 	}
 	return strings.Join(parts, ", ")

@@ -67,7 +67,7 @@ func checkVersion(version int) error {
 	case version > result.FormatVersion:
 		return fmt.Errorf("has format version %d, and this TokGauge reads up to %d; upgrade TokGauge", version, result.FormatVersion)
 	case version < 1:
-		return damagedf("its format_version is missing or below 1")
+		return damagedf("its format_version is missing, or is not a whole number from 1 up")
 	}
 	return nil
 }

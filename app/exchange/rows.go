@@ -41,6 +41,14 @@ func (r row) value(name string) (*float64, error) {
 	return &number, nil
 }
 
+// plain is a cell's text, or its number as llama-bench would write it.
+func (r row) plain(name string) string {
+	if number, _ := r.value(name); number != nil {
+		return strconv.FormatFloat(*number, 'f', -1, 64)
+	}
+	return r.cells[name]
+}
+
 // usesDecimalComma goes by the numbers that can be read in one way only. Failing
 // any, semicolons between the columns are what a decimal comma brings about.
 func usesDecimalComma(rows []row, separator rune) bool {

@@ -153,6 +153,9 @@ func Compare(reports []result.Report) Sheet {
 		if len(p.Unlike) > 0 {
 			entries[i].Warnings = append([]string{p.explain()}, p.Warnings...)
 		}
+		if p.Report.Unfinished {
+			entries[i].Warnings = append([]string{unfinishedWarning}, entries[i].Warnings...)
+		}
 	}
 	s.Warnings = gatherWarnings(entries, label)
 	return s

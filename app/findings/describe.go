@@ -9,6 +9,8 @@ import (
 	"tokgauge/internal/units"
 )
 
+const unfinishedWarning = "The benchmark did not run to its end, or its file was cut short; this is the part that there is."
+
 // Describe words one report, with advice for a use.
 func Describe(report result.Report, use result.Use) Sheet {
 	entries := Entries(report)
@@ -19,7 +21,7 @@ func Describe(report result.Report, use result.Use) Sheet {
 		Warnings: gatherWarnings(entries, label),
 	}
 	if report.Unfinished {
-		s.Warnings = slices.Insert(s.Warnings, 0, "The benchmark did not run to its end; these are the rounds that did.")
+		s.Warnings = slices.Insert(s.Warnings, 0, unfinishedWarning)
 	}
 	baselines := only(entries, Entry.IsBaseline)
 	s.addSpeed(baselines, label)

@@ -166,9 +166,10 @@ func TestABenchmarkAndAReplayInTheWindow(t *testing.T) {
 	d.await(0x56b4e9, page) // its bar
 
 	d.press("ctrl+shift+b")
-	d.await(accent, image.Rect(1100, 140, 1260, 210))
-	d.click(image.Pt(1156, 189)) // Compare, beside the imported one
-	d.await(secondSeries, page)
+	testkit.Eventually(t, "the imported results have bars too", func() bool {
+		d.xdotool("mousemove", "700", "600", "click", "5")
+		return !d.find(secondSeries, page).Empty()
+	})
 	d.click(image.Pt(1078, 81)) // Feel the difference
 	testkit.Eventually(t, "the replay covers the charts", func() bool { return d.find(secondSeries, page).Empty() })
 	d.press("Escape")
