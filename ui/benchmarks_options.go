@@ -70,7 +70,7 @@ func (p *planner) editOptions() {
 	o := p.options
 	numbers := []numberField{
 		zeroIfEmpty("Prompt (tokens)", "Up to 512", &o.lengths.PromptTokens), zeroIfEmpty("Reply (tokens)", "Up to 128", &o.lengths.OutputTokens),
-		zeroIfEmpty("Rounds", "3 to 9", &o.lengths.Repeats), zeroIfEmpty("Threads", "One a core", &o.lengths.Threads),
+		zeroIfEmpty("Rounds", "3 to 9", &o.lengths.Repeats), zeroIfEmpty("Threads", "All cores", &o.lengths.Threads),
 	}
 	var entries []*kit.Entry
 	lengths, lists := container.NewGridWithColumns(len(numbers)), container.NewGridWithColumns(3)

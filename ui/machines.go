@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	reportFields    = []kit.Field{{Title: " ", Width: 34}, {Title: "MACHINE", Width: 180}, {Title: "FROM", Width: 110}, {Title: "DATE", Width: 134}, {Title: "BENCHMARK"}}
+	reportFields    = []kit.Field{{Title: " ", Width: 34}, {Title: "MACHINE", Width: 170}, {Title: "BENCHMARK", Width: 370}, {Title: "DATE", Width: 140}, {Title: "FROM"}}
 	errStillRunning = errors.New("this benchmark is still running; cancel it or wait for it")
 )
 
@@ -143,7 +143,7 @@ func (s *machinesScreen) lineOf(report result.Report, place int) kit.Line {
 		letter, toggle = findings.Letter(place), command("Leave out", func() { s.choose(s.without(report.ID)) })
 	}
 	return kit.Line{
-		Cells: []string{letter, findings.Hardware(report), findings.Origin(report), findings.Date(report), findings.Title(report)}, Tint: look.Accent,
+		Cells: []string{letter, findings.Hardware(report), findings.Title(report), findings.Date(report), findings.Origin(report)}, Tint: look.Accent,
 		Commands: []kit.Command{toggle, {Label: "More", Do: func(link fyne.CanvasObject) {
 			w.showMenu(link,
 				fyne.NewMenuItem("Show it alone", func() {

@@ -37,6 +37,10 @@ type lane struct {
 }
 
 func (w *window) showReplay(reports []result.Report) {
+	if w.benchmarks.running != nil {
+		w.report(errBenchmarkRunning)
+		return
+	}
 	r := &replay{w: w}
 	var sides [2]findings.Entry
 	for _, p := range findings.Pair(reports) {

@@ -44,7 +44,7 @@ func (w *window) nameMachine(report result.Report) {
 			return errStillRunning
 		}
 		report.Machine.SetName(name.Text)
-		return w.app.Store.SaveReport(&report)
+		return w.app.Store.NameMachine(report)
 	}})
 }
 

@@ -149,7 +149,9 @@ func (e *entrant) load(r *runner, options inference.LoadOptions) (wasLoaded bool
 	if loaded.Remote {
 		s.Server = r.serverNumber(e)
 	}
-	if r.plan.Device == DeviceBoth && !e.cpuOnly {
+	if r.plan.Device == DeviceBoth && e.cpuOnly {
+		s.Settings = result.CPUOnly
+	} else if r.plan.Device == DeviceBoth {
 		s.Settings = result.GPUAllowed
 		if s.Device == result.CPU {
 			e.warn("The engine found no GPU to use, so both runs were on the CPU.")

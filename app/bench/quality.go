@@ -114,7 +114,7 @@ func describeReference(model, reference library.Model) (name string, warnings []
 	quantized := !gguf.IsUnquantized(reference.Quant)
 	switch {
 	case quantized && model.Path == reference.Path:
-		return "", []string{"Its quality loss is unknown, as there is no F16 or BF16 file in the benchmark to measure it from."}
+		return "", []string{"Its quality loss is unknown, as there is no F16 or BF16 file in the benchmark to measure it from; a ladder of quantizations brings one in."}
 	case quantized:
 		warnings = append(warnings, "The reference is itself quantized, so the loss from the original model is larger than shown.")
 	}

@@ -40,6 +40,7 @@ func (t *tally) warnings(r result.Result) []string {
 	add(t.strain.SwappedBytes > swappedBytes, "The machine was swapping, or reading the model from disk again; it is short of memory.")
 	add(t.faded(), "The speed fell as the rounds went on, as it does when a machine heats up.")
 	add(t.replies[0].run.IsSplit() && t.replies[0].run.UsesCPU(), "Part of the model was on the CPU, which slows it; a smaller quantization or context would fit the GPU.")
+	add(r.Speed == nil, "The speed is unknown, as the replies came in one piece or had a single token; a proxy may be buffering them.")
 	add(r.IsEstimate(result.Speed), "The server gave no token count, so the speeds are estimates from its chunks.")
 	add(r.Utilization != nil && *r.Utilization > 1, "The speed beat the bandwidth ceiling, so part of the model stays in the processor's cache or the peak was measured too low.")
 	add(slices.ContainsFunc(t.replies, func(each reply) bool { return each.OutputTokens < t.planned.output }),

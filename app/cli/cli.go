@@ -54,6 +54,12 @@ func Run(args []string, env Environment) int {
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON value on standard output")
 	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.quantizeCommand(), s.serversCommand(),
 		s.benchCommand(), s.compareCommand(), s.resultsCommand(), s.hwCommand())
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if invalid, _, found := strings.Cut(err.Error(), ": strconv."); found {
+			return fmt.Errorf("%s; write plain digits, such as 4096, or true or false for a switch", invalid)
+		}
+		return err
+	})
 	root.SetArgs(args)
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)

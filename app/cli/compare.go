@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -54,9 +56,14 @@ func (s *session) compareCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			reports = append(reports, read...)
+			if slices.Contains(f.out, library.ExpandPath(typed)) {
+				return fmt.Errorf("--out would replace %s, which is being compared; name another file", typed)
+			}
+			unseen := result.Unseen(read, reports)
+			if reports = append(reports, unseen...); len(unseen) == 0 {
+				s.notef("The results in %s are those of an earlier file, so they are shown once.", typed)
+			}
 		}
-		reports = result.Unseen(reports, nil)
 		sheet := findings.Compare(reports)
 		return showSheet(s, f, reports, sheet, newCompareJSON(reports, sheet))
 	})

@@ -52,7 +52,7 @@ func (s *session) resultsCommand() *cobra.Command {
 				return "", err
 			}
 			report.Machine.SetName(args[1])
-			return "It is listed as " + findings.Hardware(report) + ".", s.app.Store.SaveReport(&report)
+			return "It is listed as " + findings.Hardware(report) + ".", s.app.Store.NameMachine(report)
 		}),
 		s.change("delete NUMBER", "Delete a saved benchmark", 1, func(args []string) (string, error) {
 			report, err := s.savedReport(args[0])

@@ -218,3 +218,29 @@ func FuzzParse(f *testing.F) {
 		assert.NoError(t, err)
 	})
 }
+
+func TestAFullerCopyCompletesAnImportAndNamingLosesNothing(t *testing.T) {
+	db, err := store.OpenTemporary()
+	require.NoError(t, err)
+	defer db.Close()
+	stale, _, err := Import(db, "testdata/format-1.csv")
+	require.NoError(t, err)
+	_, done, err := Import(db, "testdata/format-1.json")
+	require.NoError(t, err)
+	assert.Contains(t, done, "Completed 6 saved results")
+
+	stale[0].Machine.SetName(` Ann's  "box" `)
+	require.NoError(t, db.NameMachine(stale[0]))
+	stored, err := db.Reports()
+	require.NoError(t, err)
+	require.Len(t, stored, 1)
+	assert.Equal(t, mustRead(t, fixture(t, "format-1.json"))[0].Results, stored[0].Results)
+	assert.EqualValues(t, `Ann's "box"`, stored[0].Machine.Name)
+}
+
+func TestAnExportReplacesNoFileOfAnotherKind(t *testing.T) {
+	folder := t.TempDir()
+	assert.ErrorContains(t, CheckTarget(testkit.SmallGGUF(t, filepath.Join(folder, "m.gguf"), "llama")), "left alone")
+	assert.ErrorContains(t, CheckTarget(filepath.Join(folder, "absent", "r.json")), "cannot be written")
+	assert.NoError(t, CheckTarget(testkit.Put(t, filepath.Join(folder, "results"), []byte(fixture(t, "format-1.json")))))
+}

@@ -13,8 +13,9 @@ import (
 // that hold them, and a sentence on what it did.
 func Import(db *store.Store, path string) (added []result.Report, done string, err error) {
 	reports, err := Read(path)
+	var completed int
 	if err == nil {
-		added, err = db.ImportReports(reports)
+		added, completed, err = db.ImportReports(reports)
 	}
 	if err != nil {
 		return nil, "", err
@@ -23,7 +24,9 @@ func Import(db *store.Store, path string) (added []result.Report, done string, e
 	for _, report := range added {
 		count += len(report.Results)
 	}
-	if count == 0 {
+	if count == 0 && completed > 0 {
+		return nil, fmt.Sprintf("Completed %s with the samples in %s.", units.Plural(completed, "saved result"), filepath.Base(path)), nil
+	} else if count == 0 {
 		return nil, fmt.Sprintf("Nothing was added: the results in %s are here already.", filepath.Base(path)), nil
 	}
 	return added, fmt.Sprintf("Imported %s from %s.", units.Plural(count, "result"), filepath.Base(path)), nil

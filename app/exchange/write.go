@@ -61,16 +61,25 @@ func indented[T result.Report | []result.Report](value T) ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// CheckTarget refuses a path that could not be written, before a long benchmark and not after it.
+// CheckTarget refuses a path that could not be written, before a long benchmark
+// and not after it, and a file of another kind that a slip would destroy.
 func CheckTarget(path string) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return fmt.Errorf("the path %s is a folder; add a file name such as results.json", path)
 	} else if err == nil {
+		if info.Size() > 0 && FormatOf(path) == JSON && !strings.EqualFold(filepath.Ext(path), string(JSON)) && !holdsResults(path) {
+			return fmt.Errorf("the file %s exists and holds no results, so it is left alone; name a .json, .csv, .md or .png file", path)
+		}
 		return nil
 	}
 	err := os.WriteFile(path, nil, 0o600)
 	_ = os.Remove(path)
 	return notWritten(path, err)
+}
+
+func holdsResults(path string) bool {
+	_, err := Read(path)
+	return err == nil
 }
 
 // Write exports to a file, in the format that its name gives.

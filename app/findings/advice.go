@@ -54,10 +54,19 @@ const agentCalls = 10
 
 // advise picks the best model that meets the targets, or else the best of
 // those that are, within the noise, the nearest to them.
-func advise(entries []Entry, use result.Use, label func(Entry) string) *Advice {
+func advise(entries []Entry, use result.Use, label func(Entry) string) (advice *Advice) {
 	if use.Name == result.Batch {
-		return adviseBatch(entries, label)
+		advice = adviseBatch(entries, use, label)
+	} else {
+		advice = adviseOneUser(entries, use, label)
 	}
+	if advice != nil && slices.ContainsFunc(entries, Entry.HasTooFewRounds) {
+		advice.Reason += ", on too few rounds to be sure"
+	}
+	return advice
+}
+
+func adviseOneUser(entries []Entry, use result.Use, label func(Entry) string) *Advice {
 	all := only(entries, func(e Entry) bool { return e.IsBaseline() && e.Speed != nil })
 	if len(all) == 0 {
 		return nil
@@ -68,6 +77,9 @@ func advise(entries []Entry, use result.Use, label func(Entry) string) *Advice {
 	switch {
 	case len(all) == 1 && list.caveat == "":
 		opening, reason = fmt.Sprintf("%s will do for %s", label(pick), use.Name), "it meets the target of "+use.Target()
+		if pick.FirstToken == nil && use.Speed > 0 {
+			reason = "it reaches " + result.Use{Speed: use.Speed}.Target()
+		}
 	case len(all) == 1:
 		return &Advice{Pick: pick.Result, Verdict: label(pick) + " falls short for " + use.Name, Reason: fmt.Sprintf("it gives %s, and the target is %s", pick.evidence(use), use.Target())}
 	case len(list.candidates) > 1:
@@ -81,9 +93,10 @@ func (e Entry) answerMillis() float64 {
 	return *cmp.Or(e.FirstToken, new(0.0)) + 1000*result.ReasoningTokens / *e.Speed
 }
 
+// meets does not hold an unknown wait against a model; its evidence names it.
 func (e Entry) meets(use result.Use) bool {
 	return *e.Speed >= use.Speed &&
-		(use.FirstToken == 0 || e.FirstToken != nil && *e.FirstToken <= units.Milliseconds(use.FirstToken)) &&
+		(use.FirstToken == 0 || e.FirstToken == nil || *e.FirstToken <= units.Milliseconds(use.FirstToken)) &&
 		(use.FirstAnswer == 0 || e.answerMillis() <= units.Milliseconds(use.FirstAnswer))
 }
 
@@ -127,8 +140,12 @@ func best(candidates []Entry) (pick Entry, why string) {
 		if len(valuesOf(candidates, func(e Entry) string { return fmt.Sprint(e.SizeBytes) })) == 1 {
 			return slices.MaxFunc(candidates, faster), "had the highest median speed"
 		}
-		return slices.MaxFunc(candidates, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), faster(a, b)) }),
-			"is the largest, which usually means the most accurate"
+		return slices.MaxFunc(candidates, func(a, b Entry) int {
+			if a.Parameters > 0 && b.Parameters > 0 && !a.sameModel(b) {
+				return cmp.Compare(a.Parameters, b.Parameters)
+			}
+			return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), faster(a, b))
+		}), "is the largest, by parameters and then by bits, which usually means the most able"
 	}
 	if lossless := only(candidates, func(e Entry) bool { return *e.Divergence <= negligibleLoss }); len(lossless) > 1 {
 		return slices.MinFunc(lossless, func(a, b Entry) int { return cmp.Or(cmp.Compare(a.SizeBytes, b.SizeBytes), faster(b, a)) }),
@@ -140,7 +157,13 @@ func best(candidates []Entry) (pick Entry, why string) {
 // evidence lists the figures that matter for a use.
 func (e Entry) evidence(use result.Use) string {
 	parts := []string{e.Show(result.Speed) + " tok/s"}
-	if use.FirstToken > 0 && e.FirstToken != nil {
+	switch {
+	case use.FirstToken == 0:
+	case e.FirstToken == nil:
+		parts = append(parts, "but the first token was not timed")
+	case e.PromptTokens == 0:
+		parts = append(parts, "first token in "+e.Show(result.FirstToken))
+	default:
 		parts = append(parts, fmt.Sprintf("first token in %s after %s", e.Show(result.FirstToken), units.Plural(int(e.PromptTokens), "token")))
 	}
 	if use.FirstAnswer > 0 {
@@ -156,10 +179,19 @@ func (e Entry) evidence(use result.Use) string {
 	return strings.Join(parts, ", ")
 }
 
-func adviseBatch(entries []Entry, label func(Entry) string) *Advice {
+func adviseBatch(entries []Entry, use result.Use, label func(Entry) string) *Advice {
 	all := only(entries, func(e Entry) bool { return e.Depth == 0 && e.Throughput != nil && e.Speed != nil })
 	if len(all) == 0 {
 		return nil
+	}
+	var caveat string
+	if meeting := only(all, func(e Entry) bool { return e.meets(use) }); len(meeting) == 0 {
+		caveat = ", though none gives each user " + use.Target()
+	} else if len(meeting) < len(all) {
+		all, caveat = meeting, ", of those that give each user "+use.Target()
+	}
+	if !slices.ContainsFunc(entries, func(e Entry) bool { return e.Users > 1 }) {
+		caveat += "; several users at once may give more, but were not measured"
 	}
 	pick, verdict := slices.MaxFunc(all, func(a, b Entry) int { return cmp.Compare(*a.Throughput, *b.Throughput) }), "it has the highest total throughput"
 	if candidates := asGoodAs(pick, all, result.Throughput); len(candidates) > 1 {
@@ -167,6 +199,6 @@ func adviseBatch(entries []Entry, label func(Entry) string) *Advice {
 		pick, why = best(candidates)
 		verdict = "of those with the highest total throughput, within the noise, it " + why
 	}
-	return &Advice{Pick: pick.Result, Meets: true, Verdict: fmt.Sprintf("For batch work, pick %s with %s", label(pick), units.Plural(pick.Users, "user")),
-		Reason: fmt.Sprintf("%s (%s tok/s in all, %s for each user)", verdict, pick.Show(result.Throughput), pick.Show(result.Speed))}
+	return &Advice{Pick: pick.Result, Meets: pick.meets(use), Verdict: fmt.Sprintf("For batch work, pick %s with %s", label(pick), units.Plural(pick.Users, "user")),
+		Reason: fmt.Sprintf("%s (%s tok/s in all, %s for each user)%s", verdict, pick.Show(result.Throughput), pick.Show(result.Speed), caveat)}
 }

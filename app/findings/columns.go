@@ -111,8 +111,11 @@ var (
 
 // withOccasional adds the columns that only llama-bench's files need.
 func withOccasional(entries []Entry, fields ...field) []field {
-	if entries[0].Report.Source == result.FromLlamaBench && len(valuesOf(entries, Entry.lengths)) > 1 {
-		fields = slices.Insert(fields, 1, field{Column{"Lengths", "The tokens of the prompt test and of the output test."}, Entry.lengths})
+	if len(valuesOf(only(entries, func(e Entry) bool { return e.Report.Source == result.FromLlamaBench }), Entry.lengths)) > 1 {
+		at := slices.IndexFunc(fields, func(f field) bool { return !slices.Contains(keyTitles, f.Title) })
+		fields = slices.Insert(fields, at, field{Column{"Lengths", "The tokens of the prompt test and of the output test."}, func(e Entry) string {
+			return fmt.Sprintf("%d + %d", e.PromptTokens, e.OutputTokens)
+		}})
 	}
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.CombinedSpeed != nil }) {
 		fields = append(fields, figure(result.CombinedSpeed, "In and out tok/s", "llama-bench's pp+tg test: prompt and output tokens over the time of both, which is no output speed."))
@@ -141,7 +144,7 @@ func (e Entry) showRatio(base Entry, metric result.Metric) string {
 
 // against compares each entry with the one that base finds for it.
 func against(metric result.Metric, title string, base func(Entry) Entry) field {
-	help := "The ratio to the row marked base. A difference that the rounds' own scatter could explain is called noise."
+	help := "The ratio to the nearest row above that is marked base. A difference that the rounds' own scatter could explain is called noise."
 	return field{Column{title, help}, func(e Entry) string {
 		if b := base(e); b.ID != e.ID {
 			return e.showRatio(b, metric)

@@ -85,7 +85,12 @@ func (e Entry) unlike(base Entry) (unlike []Unlike) {
 		}
 	}
 	count := func(what string, of func(Entry) result.Count, tolerance float64) {
-		add(!near(of(e), of(base), tolerance), what, func(x Entry) string { return units.Count(int(of(x))) })
+		add(!near(of(e), of(base), tolerance), what, func(x Entry) string {
+			if of(x) == 0 && what != "depth" {
+				return ""
+			}
+			return units.Count(int(of(x)))
+		})
 	}
 	add(!e.sameModel(base), "model", Entry.Family)
 	add(e.Quant != base.Quant || e.Quant == "", "quantization", func(x Entry) string { return string(x.Quant) })
@@ -95,6 +100,10 @@ func (e Entry) unlike(base Entry) (unlike []Unlike) {
 	count("prompt length", func(x Entry) result.Count { return x.PromptTokens }, 0.05)
 	count("output length", func(x Entry) result.Count { return x.OutputTokens }, 0.05)
 	add(e.engine() != base.engine(), "engine", Entry.engine)
+	if e.Report.Machine.CPU == base.Report.Machine.CPU && e.Engine == base.Engine { // or they come with the hardware or the engine
+		count("threads", func(x Entry) result.Count { return x.Threads }, 0)
+		add(e.Kernels != base.Kernels, "kernels", func(x Entry) string { return string(x.Kernels) })
+	}
 	add(e.Report.Source != base.Report.Source, "method", Entry.method)
 	add(e.settings() != base.settings(), "settings", Entry.settings)
 	add((e.Server > 0) != (base.Server > 0), "network", func(x Entry) string {
@@ -114,7 +123,7 @@ func (e Entry) method() string {
 }
 
 func (e Entry) settings() string {
-	if e.Settings == result.GPUAllowed {
+	if e.Settings == result.GPUAllowed || e.Settings == result.CPUOnly {
 		return "usual"
 	}
 	return cmp.Or(string(e.Settings), "usual")
@@ -141,12 +150,14 @@ func Compare(reports []result.Report) Sheet {
 			s.About = append(s.About, dotted(e.Letter, describeMachine(e.Report.Machine), describeEngines(own), describeMethod(own), Date(*e.Report)))
 		}
 	}
-	fields := []field{named("Machine", machine), named("Model", model), speedField, against(result.Speed, "Ratio", func(e Entry) Entry { return byID[e.ID].Base }), promptField, firstField}
+	ratio := against(result.Speed, "Ratio", func(e Entry) Entry { return byID[e.ID].Base })
+	like := field{Column{"Like for like", "Whether only the hardware differs from the base; the warnings give any other difference."}, func(e Entry) string { return byID[e.ID].likeness() }}
+	fields := []field{named("Machine", machine), named("Model", model), speedField, ratio, like, promptField, firstField}
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Users > 1 }) {
 		fields = append(fields, figure(result.Throughput, totalField.Title, totalField.Help))
 	}
-	like := field{Column{"Like for like", "Whether only the hardware differs from the base; the warnings give any other difference."}, func(e Entry) string { return byID[e.ID].likeness() }}
-	s.Tables = []Table{tableOf("Side by side", entries, append(withOccasional(entries, fields...), like)...)}
+	s.Tables = []Table{tableOf("Side by side", entries, withOccasional(entries, fields...)...)}
+	s.Tables[0].Note = "Each ratio is to the nearest base above it."
 	s.addBars(entries, label)
 
 	for i, p := range pairings {

@@ -87,7 +87,7 @@ func TestAResultMeetsTheMostAlikeAndEveryDifferenceIsFlagged(t *testing.T) {
 	assert.Equal(t, []string{"model", "quantization", "prompt length", "engine", "network"}, unlike)
 
 	sheet := Compare(reports)
-	assert.Equal(t, []string{"B · RTX 3060", "another-name · Q4_K_M", "60.0 (57.6–62.4)", "7.50×", "unknown", "0.50 s", "yes"}, sheet.Tables[0].Rows[3])
+	assert.Equal(t, []string{"B · RTX 3060", "another-name · Q4_K_M", "60.0 (57.6–62.4)", "7.50×", "yes", "unknown", "0.50 s"}, sheet.Tables[0].Rows[3])
 	assert.Contains(t, sheet.Warnings[0], "prompt length: 64 against 512")
 }
 
@@ -101,4 +101,26 @@ func TestAReplayKeepsTheRecordedPace(t *testing.T) {
 	text, _ := NewReplay(r).At(2 * time.Second)
 	assert.Equal(t, "The ferry", text, "a stall is replayed")
 	assert.Nil(t, NewReplay(result.Result{}))
+}
+
+func TestThreadsAreASettingOnOneProcessorAndHardwareOnTwo(t *testing.T) {
+	one, two := measured("F16", 10, 0), measured("F16", 20, 0)
+	one.Threads, two.Threads, two.PromptTokens = 1, 2, 0
+	unknownPrompt := Unlike{What: "prompt length", This: "unknown", Base: "512"}
+	assert.Equal(t, []Unlike{unknownPrompt, {What: "threads", This: "2", Base: "1"}}, Pair([]result.Report{on("a", one), on("a", two)})[1].Unlike)
+	assert.Equal(t, []Unlike{unknownPrompt}, Pair([]result.Report{on("a", one), on("b", two)})[1].Unlike)
+}
+
+func TestTheAdviceClaimsNoMoreThanWasMeasured(t *testing.T) {
+	advice := func(use result.Use, results ...result.Result) string {
+		return Describe(on("cpu", results...), use).Advice.Sentence()
+	}
+	chat, untimed := result.Uses[0], measured("F16", 90, 0)
+	untimed.FirstToken, untimed.Repeats = nil, 1
+	assert.Equal(t, "m · F16 will do for chat: it reaches 30 tok/s (90.0 tok/s, but the first token was not timed), on too few rounds to be sure.", advice(chat, untimed))
+	assert.Contains(t, advice(result.Use{Name: result.Batch, Speed: 500}, measured("F16", 90, 0)), "none gives each user 500 tok/s; several users at once may give more")
+
+	small, large := measured("F16", 50, 0), measured("Q4_K_M", 40, 0)
+	small.Model, small.Parameters, small.SizeBytes, small.Divergence = "small", 3e9, 6e9, nil
+	assert.Contains(t, advice(chat, small, large), "pick m:")
 }

@@ -18,12 +18,16 @@ type Difference struct {
 	Certainty Certainty `json:"certainty"`
 }
 
-// The fewest rounds on each side for which the U test can reach its 5% level,
-// and for which ranges that do not touch mean anything: by chance, 1 in 10 do not.
 const (
-	testableRounds   = 4
+	// testableRounds are the fewest on each side for which the U test can reach its 5% level.
+	testableRounds = 4
+	// With comparableRounds, 1 in 10 pairs of ranges miss each other by chance, so they must do so by clearGap.
 	comparableRounds = 3
+	clearGap         = 1.1
 )
+
+// HasTooFewRounds reports whether the result says nothing of its own noise. llama-bench's rounds are unknown.
+func (r Result) HasTooFewRounds() bool { return 0 < r.Repeats && r.Repeats < comparableRounds }
 
 // Against compares a figure with the base's. It is nil if either is unknown.
 func (r Result) Against(base Result, metric Metric) *Difference {
@@ -44,7 +48,10 @@ func (r Result) Against(base Result, metric Metric) *Difference {
 	switch {
 	case !xKnown || !yKnown:
 		difference.Certainty = TooFewRuns
-	case x.Low > y.High || y.Low > x.High:
+	case max(x.Low, y.Low) <= min(x.High, y.High):
+	case r.Repeats+base.Repeats > 0 && max(x.Low, y.Low) < clearGap*min(x.High, y.High):
+		difference.Certainty = TooFewRuns
+	default:
 		difference.Certainty = Clear
 	}
 	return difference
@@ -52,5 +59,5 @@ func (r Result) Against(base Result, metric Metric) *Difference {
 
 func (r Result) usableInterval(metric Metric) (Interval, bool) {
 	interval, known := r.Intervals[metric]
-	return interval, known && (r.Repeats == 0 || r.Repeats >= comparableRounds)
+	return interval, known && !r.HasTooFewRounds()
 }

@@ -62,8 +62,11 @@ type GPU struct {
 // CPU is the device of a result that used no GPU.
 const CPU = "CPU"
 
-// GPUAllowed is the setting of the run that is set against one on the CPU alone.
-const GPUAllowed = "GPU allowed"
+// The settings of the two runs that set a CPU against a GPU.
+const (
+	CPUOnly    = "CPU only"
+	GPUAllowed = "GPU allowed"
+)
 
 // Setup is a model on an engine and a device.
 type Setup struct {
@@ -162,4 +165,18 @@ func Unseen(reports, known []Report) (unseen []Report) {
 		}
 	}
 	return unseen
+}
+
+// CompleteFrom takes over the copies of its results that have more samples, and returns how many.
+func (r *Report) CompleteFrom(others []Report) (count int) {
+	for _, other := range others {
+		for _, fuller := range other.Results {
+			at := slices.IndexFunc(r.Results, func(own Result) bool { return own.ID == fuller.ID })
+			if at >= 0 && len(fuller.Samples) > len(r.Results[at].Samples) {
+				r.Results[at], r.Unfinished = fuller, other.Unfinished
+				count++
+			}
+		}
+	}
+	return count
 }

@@ -44,6 +44,7 @@ func TestNoiseIsNotCalledADifference(t *testing.T) {
 	assert.Equal(t, Clear, withSpeeds(70, 71, 72).Against(base, Speed).Certainty)
 	assert.Equal(t, WithinNoise, withSpeeds(55, 71, 72).Against(base, Speed).Certainty)
 	assert.Equal(t, TooFewRuns, withSpeeds(70, 71).Against(base, Speed).Certainty)
+	assert.Equal(t, TooFewRuns, withSpeeds(57, 58, 59).Against(base, Speed).Certainty)
 	assert.Nil(t, Result{}.Against(base, Speed))
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 
@@ -48,23 +49,33 @@ func putReport(tx *sql.Tx, report *result.Report) error {
 }
 
 // ImportReports saves those results that are not stored yet, and returns the
-// reports that now hold them.
-func (s *Store) ImportReports(reports []result.Report) (added []result.Report, err error) {
+// reports that now hold them. A result that was imported with fewer samples, as
+// from CSV or in the middle of its run, is replaced and counted as completed.
+func (s *Store) ImportReports(reports []result.Report) (added []result.Report, completed int, err error) {
 	err = s.transact(func(tx *sql.Tx) error {
 		stored, err := readReports(tx.Query(allReports)) //nolint:rowserrcheck // readReports checks
 		if err != nil {
 			return err
 		}
+		for i := range stored {
+			if count := stored[i].CompleteFrom(reports); count > 0 && stored[i].Imported {
+				completed, err = completed+count, cmp.Or(err, putReport(tx, &stored[i]))
+			}
+		}
 		added = result.Unseen(reports, stored)
 		for i := range added {
 			added[i].ID, added[i].Imported = 0, true
-			if err := putReport(tx, &added[i]); err != nil {
-				return err
-			}
+			err = cmp.Or(err, putReport(tx, &added[i]))
 		}
-		return nil
+		return err
 	})
-	return added, saved(err)
+	return added, completed, saved(err)
+}
+
+// NameMachine changes only the name, as another program may have added rounds since the report was read.
+func (s *Store) NameMachine(report result.Report) error {
+	_, err := s.db.Exec("UPDATE benchmarks SET report = json_set(report, '$.machine.name', NULLIF(?, '')) WHERE id = ?", string(report.Machine.Name), report.ID)
+	return saved(err)
 }
 
 // DeleteReport removes a saved benchmark.
