@@ -53,11 +53,30 @@ func newMachinesScreen(w *window) *machinesScreen {
 	s.actions = container.New(layout.NewCustomPaddedHBoxLayout(8), kit.NewButton("Feel the difference", func() { w.showReplay(s.compared()) }),
 		w.newExportPicker(func() ([]result.Report, findings.Sheet) { return s.compared(), s.sheet.Shown }))
 	bar := toolbar(container.New(layout.NewCustomPaddedHBoxLayout(8), kit.NewButton("Import a file…", s.chooseFile), measure), s.actions)
-	list := container.New(kit.Custom{Arrange: s.list.Resize, Least: s.listSize}, s.list.Container)
+	list := container.New(kit.Custom{Arrange: s.arrangeList, Least: s.listSize}, s.list.Container)
 	top := kit.Column(12, kit.NewLine(kit.Title, "Machines"), bar, s.problem.card, s.outcome.card, list, kit.NewBox(kit.Fill{Color: look.Line}))
 	s.root = container.NewBorder(container.New(layout.NewCustomPaddedLayout(22, 0, 28, 28), top), nil, nil, nil,
 		container.NewVScroll(kit.Pad(12, 28, kit.Column(12, s.hint, s.title, s.sheet.Container))))
 	return s
+}
+
+func (s *machinesScreen) arrangeList(size fyne.Size) {
+	before := len(s.fields())
+	if s.list.Resize(size); len(s.fields()) != before {
+		s.list.Set(s.fields(), s.list.Lines)
+	}
+}
+
+// fields leave out the date and the origin where the links need their room.
+func (s *machinesScreen) fields() []kit.Field {
+	const roomy = 880
+	switch {
+	case len(s.w.reports) == 0:
+		return nil
+	case s.list.Size().Width < roomy:
+		return reportFields[:3]
+	}
+	return reportFields
 }
 
 // listSize leaves most of the screen to the comparison. Half a row shows that there are more.
@@ -114,10 +133,10 @@ func (s *machinesScreen) refresh() {
 		lines = append(lines, s.lineOf(report, slices.IndexFunc(compared, func(r result.Report) bool { return r.ID == report.ID })))
 	}
 	var comparison findings.Sheet
-	fields, hint := reportFields, ""
+	var hint string
 	switch {
 	case len(lines) == 0:
-		fields, hint = nil, "Nothing to compare yet. Benchmark this machine, then import a result file from somebody else's TokGauge, or the JSON, JSONL or CSV of llama-bench."
+		hint = "Nothing to compare yet. Benchmark this machine, then import a result file from somebody else's TokGauge, or the JSON, JSONL or CSV of llama-bench."
 	case len(compared) == 0:
 		hint = "Choose Compare beside the benchmarks that you want side by side."
 	case len(compared) == 1:
@@ -126,7 +145,7 @@ func (s *machinesScreen) refresh() {
 	default:
 		comparison = findings.Compare(compared)
 	}
-	s.list.Set(fields, lines)
+	s.list.Set(s.fields(), lines)
 	s.hint.Set(hint)
 	s.title.Set(comparison.Title)
 	s.sheet.Set(comparison)
