@@ -18,7 +18,7 @@ func (r *runner) runPhase(ph phase) {
 		if r.stayLoaded(group, ph.load) {
 			if len(group) < len(r.entrants) {
 				r.each(group, func(e *entrant) error {
-					e.warn("The models could not all be in memory at once, so they ran one after the other, and a change in the machine's load may favour one.")
+					e.warn("The models could not be loaded side by side, so they ran one after the other, and a change in the machine's load may favour one.")
 					return nil
 				})
 			}
