@@ -121,7 +121,13 @@ func (p *planner) plan() (plan bench.Plan, err error) {
 	o := p.options
 	plan = o.lengths
 	for _, ref := range p.chosen() {
-		plan.Models = append(plan.Models, p.w.models.find(ref))
+		model := p.w.models.find(ref)
+		if model.Path == "" && !model.OnServer() { // a file on llama-server, or one that has gone
+			if model, err = p.w.app.Library.Resolve(ref, ""); err != nil {
+				return plan, err
+			}
+		}
+		plan.Models = append(plan.Models, model)
 	}
 	switch p.kind {
 	case ladderKind:

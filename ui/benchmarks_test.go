@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 
 	"tokgauge/app/bench"
 	"tokgauge/app/store"
+	"tokgauge/internal/testkit"
 )
 
 const fixtures = "../app/exchange/testdata/"
@@ -61,6 +63,12 @@ func TestEachKindOfBenchmarkMakesItsPlan(t *testing.T) {
 	assert.Equal(t, []int{1024, 2048, 4096}, planOf(depthKind).Depths)
 	assert.Equal(t, []int{1, 2, 4, 8}, planOf(loadKind).Users)
 	assert.Equal(t, bench.DeviceBoth, planOf(devicesKind).Device)
+
+	file := testkit.SmallGGUF(t, filepath.Join(t.TempDir(), "m.gguf"), "llama")
+	w.benchmarks.prepare(ladderKind, "llama-server:"+file)
+	plan, err := w.benchmarks.planner.plan()
+	require.NoError(t, err)
+	assert.Equal(t, []string{file, "llama-server"}, []string{plan.Models[0].Path, plan.Models[0].Engine()})
 }
 
 func TestListsReadAsPeopleTypeThem(t *testing.T) {
