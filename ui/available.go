@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/dialog"
 	"fyne.io/fyne/v2/storage"
 
 	"tokgauge/app/library"
@@ -102,14 +101,7 @@ func (l *available) ollamaHint() string {
 }
 
 func (l *available) chooseFile() {
-	chooser := dialog.NewFileOpen(func(file fyne.URIReadCloser, err error) {
-		if !l.w.report(err) && file != nil {
-			_ = file.Close() // only its path is wanted
-			l.add(file.URI().Path())
-		}
-	}, l.w)
-	chooser.SetFilter(storage.NewExtensionFileFilter([]string{".gguf"}))
-	l.w.showFileDialog(chooser)
+	l.w.chooseFile(storage.NewExtensionFileFilter([]string{".gguf"}), l.add)
 }
 
 // add opens a file in the chat, or lists a folder's models.

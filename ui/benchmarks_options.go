@@ -72,12 +72,8 @@ func (p *planner) editOptions() {
 		zeroIfEmpty("Prompt (tokens)", "Up to 512", &o.lengths.PromptTokens), zeroIfEmpty("Reply (tokens)", "Up to 128", &o.lengths.OutputTokens),
 		zeroIfEmpty("Rounds", "3 to 9", &o.lengths.Repeats), zeroIfEmpty("Threads", "All cores", &o.lengths.Threads),
 	}
-	var entries []*kit.Entry
-	lengths, lists := container.NewGridWithColumns(len(numbers)), container.NewGridWithColumns(3)
-	for _, field := range numbers {
-		lengths.Add(labelled(field.label, field.entry))
-		entries = append(entries, field.entry)
-	}
+	lengths, entries := numberGrid(len(numbers), numbers)
+	lists := container.NewGridWithColumns(3)
 	bound := func(placeholder string, option *string) *kit.Entry {
 		entry := kit.NewEntry(placeholder, false)
 		entry.SetText(*option)
@@ -99,11 +95,9 @@ func (p *planner) editOptions() {
 	p.w.ask(question{title: "Benchmark options", accept: "Save", width: 620, fields: entries,
 		content: kit.Column(6, lengths, kit.NewParagraph(kit.Note, "Empty lengths and rounds scale down on a slow model. Set them to match a result that you want to compare with."),
 			lists, kit.Pad(3, 2, kit.NewLine(kit.Note, "Measure quality on")), text, path),
-		onAccept: func() (err error) {
-			for _, field := range numbers {
-				err = cmp.Or(err, field.read())
-			}
-			if err = cmp.Or(err, o.validate(p.w.app.Store)); err == nil {
+		onAccept: func() error {
+			err := cmp.Or(readNumbers(numbers), o.validate(p.w.app.Store))
+			if err == nil {
 				p.options = o
 				p.refresh()
 			}

@@ -14,7 +14,6 @@ import (
 	"tokgauge/app/bench"
 	"tokgauge/app/library"
 	"tokgauge/ui/internal/kit"
-	"tokgauge/ui/internal/look"
 )
 
 // benchmarkKind is one question that a benchmark answers.
@@ -85,11 +84,7 @@ func (p *planner) toggle(ref string) {
 
 func (p *planner) refresh() {
 	for kind, tab := range p.tabs {
-		if kind == p.kind {
-			tab.SetLook(kit.Normal, look.AccentWash)
-		} else {
-			tab.SetLook(kit.Normal, look.Raised)
-		}
+		tab.SetChosen(kind == p.kind)
 	}
 	var labels []string
 	for _, ref := range p.chosen() {

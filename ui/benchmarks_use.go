@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/container"
 
 	"tokgauge/app/result"
 	"tokgauge/app/store"
@@ -46,19 +45,15 @@ func (s *benchmarksScreen) editTargets(use result.Use) {
 	fields := []numberField{
 		target("Speed (tok/s)", use.Speed, func(speed float64) { use.Speed = speed }), wait("First token (s)", &use.FirstToken), wait("First answer (s)", &use.FirstAnswer),
 	}
-	grid, entries := container.NewGridWithColumns(len(fields)), []*kit.Entry{}
-	for _, field := range fields {
-		grid.Add(labelled(field.label, field.entry))
-		entries = append(entries, field.entry)
-	}
+	grid, entries := numberGrid(len(fields), fields)
 	usual, _ := result.FindUse(use.Name)
 	note := fmt.Sprintf("The usual target is %s. The first answer comes after %d tokens of reasoning.", usual.Target(), result.ReasoningTokens)
 	s.w.ask(question{title: "Targets for " + use.Name, accept: "Save", width: 480, fields: entries, content: kit.Column(6, grid, kit.NewParagraph(kit.Note, note)),
-		onAccept: func() (err error) {
-			for _, field := range fields {
-				err = cmp.Or(err, field.read())
+		onAccept: func() error {
+			if err := readNumbers(fields); err != nil {
+				return err
 			}
-			if err = cmp.Or(err, use.Validate()); err != nil {
+			if err := use.Validate(); err != nil {
 				return err
 			}
 			targets := map[string]result.Use{}

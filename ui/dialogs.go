@@ -9,6 +9,7 @@ import (
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/dialog"
 	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/storage"
 	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/app/chat"
@@ -35,6 +36,18 @@ func (w *window) chooseFolder(chosen func(path string)) {
 	}, w))
 }
 
+// chooseFile offers every file if filter is nil.
+func (w *window) chooseFile(filter storage.FileFilter, chosen func(path string)) {
+	chooser := dialog.NewFileOpen(func(file fyne.URIReadCloser, err error) {
+		if !w.report(err) && file != nil {
+			_ = file.Close() // only its path is wanted
+			chosen(file.URI().Path())
+		}
+	}, w)
+	chooser.SetFilter(filter)
+	w.showFileDialog(chooser)
+}
+
 func (w *window) saveFile(name string, content []byte) {
 	chooser := dialog.NewFileSave(func(file fyne.URIWriteCloser, err error) {
 		if err == nil && file != nil {
@@ -51,6 +64,16 @@ func (w *window) saveFile(name string, content []byte) {
 
 func labelled(label string, entry *kit.Entry) fyne.CanvasObject {
 	return kit.Pad(3, 2, kit.Column(4, kit.NewLine(kit.Note, label), entry))
+}
+
+func (w *window) showModal(title string, width float32, content ...fyne.CanvasObject) *widget.PopUp {
+	body := kit.Pad(14, 16, kit.Column(10, append([]fyne.CanvasObject{kit.NewLine(kit.Body.Bold().Sized(16), title)}, content...)...))
+	body.Resize(fyne.NewSize(width, 0))
+	popUp := widget.NewModalPopUp(body, w.Canvas())
+	popUp.Resize(fyne.NewSize(width, 0))
+	w.tips.Dismiss()
+	popUp.Show()
+	return popUp
 }
 
 // question is a modal card that stays open, with the reason, until its answer is accepted.
@@ -107,12 +130,7 @@ func (w *window) ask(q question) {
 		confirm.Importance = widget.DangerImportance
 	}
 	buttons := container.New(layout.NewCustomPaddedHBoxLayout(8), layout.NewSpacer(), cancel, container.NewGridWrap(fyne.NewSize(88, cancel.MinSize().Height), confirm))
-	body := kit.Pad(14, 16, kit.Column(10, kit.NewLine(kit.Body.Bold().Sized(16), q.title), q.content, problem, buttons))
-	body.Resize(fyne.NewSize(q.width, 0))
-	popUp = widget.NewModalPopUp(body, w.Canvas())
-	popUp.Resize(fyne.NewSize(q.width, 0))
-	w.tips.Dismiss()
-	popUp.Show()
+	popUp = w.showModal(q.title, q.width, q.content, problem, buttons)
 
 	for _, field := range q.fields {
 		if !field.MultiLine {

@@ -6,12 +6,10 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/dialog"
 	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app/exchange"
 	"tokgauge/app/findings"
-	"tokgauge/app/library"
 	"tokgauge/app/result"
 	"tokgauge/ui/internal/kit"
 	"tokgauge/ui/internal/look"
@@ -52,7 +50,7 @@ func newMachinesScreen(w *window) *machinesScreen {
 	})
 	s.actions = container.New(layout.NewCustomPaddedHBoxLayout(8), kit.NewButton("Feel the difference", func() { w.showReplay(s.compared()) }),
 		w.newExportPicker(func() ([]result.Report, findings.Sheet) { return s.compared(), s.sheet.Shown }))
-	bar := toolbar(container.New(layout.NewCustomPaddedHBoxLayout(8), kit.NewButton("Import a file…", s.chooseFile), measure), s.actions)
+	bar := toolbar(container.New(layout.NewCustomPaddedHBoxLayout(8), kit.NewButton("Import a file…", func() { w.chooseFile(nil, s.importFile) }), measure), s.actions)
 	list := container.New(kit.Custom{Arrange: s.arrangeList, Least: s.listSize}, s.list.Container)
 	top := kit.Column(12, kit.NewLine(kit.Title, "Machines"), bar, s.problem.card, s.outcome.card, list, kit.NewBox(kit.Fill{Color: look.Line}))
 	s.root = container.NewBorder(container.New(layout.NewCustomPaddedLayout(22, 0, 28, 28), top), nil, nil, nil,
@@ -177,20 +175,11 @@ func (s *machinesScreen) lineOf(report result.Report, place int) kit.Line {
 }
 
 func (s *machinesScreen) benchmarkServer() {
-	if at := slices.IndexFunc(s.w.models.servers, func(m library.Model) bool { return !m.Cloud }); at >= 0 {
-		s.w.benchmarks.prepare(speedKind, s.w.models.servers[at].Ref)
+	if models := s.w.models.servers; len(models) > 0 {
+		s.w.benchmarks.prepare(speedKind, models[0].Ref)
 	} else {
 		s.w.library.showTab(s.w.library.servers.root)
 	}
-}
-
-func (s *machinesScreen) chooseFile() {
-	s.w.showFileDialog(dialog.NewFileOpen(func(file fyne.URIReadCloser, err error) {
-		if !s.w.report(err) && file != nil {
-			_ = file.Close() // only its path is wanted
-			s.importFile(file.URI().Path())
-		}
-	}, s.w))
 }
 
 // importFile adds what it imports to the comparison.

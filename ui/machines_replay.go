@@ -64,12 +64,7 @@ func (w *window) showReplay(reports []result.Report) {
 	const width = 820
 	closer := kit.NewButton("Close", func() { r.popUp.Hide() })
 	note := kit.NewParagraph(kit.Note, "A sample text, at each result's recorded wait for the first token and its pace after that.")
-	body := kit.Pad(14, 16, kit.Column(10, kit.NewLine(kit.Body.Bold().Sized(16), "Feel the difference"), columns, toolbar(kit.Middle(note), kit.NewButton("Play again", r.play), closer)))
-	body.Resize(fyne.NewSize(width, 0))
-	r.popUp = widget.NewModalPopUp(body, w.Canvas())
-	r.popUp.Resize(fyne.NewSize(width, 0))
-	w.tips.Dismiss()
-	r.popUp.Show()
+	r.popUp = w.showModal("Feel the difference", width, columns, toolbar(kit.Middle(note), kit.NewButton("Play again", r.play), closer))
 	w.Canvas().Focus(closer)
 	r.play()
 }

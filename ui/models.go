@@ -7,7 +7,6 @@ import (
 
 	"tokgauge/app/library"
 	"tokgauge/ui/internal/kit"
-	"tokgauge/ui/internal/look"
 )
 
 // modelsScreen is the library: what is on this machine, what can be downloaded,
@@ -50,11 +49,7 @@ func (s *modelsScreen) showTab(tab *fyne.Container) {
 func (s *modelsScreen) markTab(shown *fyne.Container) {
 	for tab, button := range s.tabs {
 		kit.SetVisible(tab, tab == shown)
-		if tab == shown {
-			button.SetLook(kit.Normal, look.AccentWash)
-		} else {
-			button.SetLook(kit.Normal, look.Raised)
-		}
+		button.SetChosen(tab == shown)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 
 	"tokgauge/app/chat"
@@ -18,6 +19,26 @@ type numberField struct {
 	entry *kit.Entry
 	// read parses the entry into the option that the field was made for.
 	read func() error
+}
+
+// numberGrid lays fields out, and returns their entries in order.
+func numberGrid(columns int, fields []numberField) (grid *fyne.Container, entries []*kit.Entry) {
+	grid = container.NewGridWithColumns(columns)
+	for _, field := range fields {
+		grid.Add(labelled(field.label, field.entry))
+		entries = append(entries, field.entry)
+	}
+	return grid, entries
+}
+
+// readNumbers stops at the first field that holds no number.
+func readNumbers(fields []numberField) error {
+	for _, field := range fields {
+		if err := field.read(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func newNumberField[T int | float64](label, placeholder string, value *T, set func(*T)) numberField {
@@ -89,20 +110,14 @@ func (c *chatScreen) editOptions() {
 		zeroIfEmpty("Context size (tokens)", "Default", &options.Load.ContextTokens),
 		zeroIfEmpty("Threads", "One for each core", &options.Load.Threads),
 	}
-	grid, entries := container.NewGridWithColumns(3), []*kit.Entry{system}
-	for _, field := range fields {
-		grid.Add(labelled(field.label, field.entry))
-		entries = append(entries, field.entry)
-	}
+	grid, entries := numberGrid(3, fields)
 	note := kit.NewParagraph(kit.Note, "An empty field leaves the choice to the engine. A change of context size or threads reloads the model.")
 	c.w.ask(question{
-		title: "Options for this chat", accept: "Save", width: 560, fields: entries,
+		title: "Options for this chat", accept: "Save", width: 560, fields: append([]*kit.Entry{system}, entries...),
 		content: kit.Column(6, labelled("System prompt", system), grid, note),
 		onAccept: func() error {
-			for _, field := range fields {
-				if err := field.read(); err != nil {
-					return err
-				}
+			if err := readNumbers(fields); err != nil {
+				return err
 			}
 			if err := chat.Validate(options); err != nil {
 				return err

@@ -63,9 +63,8 @@ func (s *settingsScreen) themeChoice() fyne.CanvasObject {
 	buttons := map[string]*kit.Link{}
 	mark := func(chosen string) {
 		for _, button := range buttons {
-			button.SetLook(kit.Normal, look.Raised)
+			button.SetChosen(button == cmp.Or(buttons[chosen], buttons[""]))
 		}
-		cmp.Or(buttons[chosen], buttons[""]).SetLook(kit.Normal, look.AccentWash)
 	}
 	row := container.NewHBox()
 	for _, choice := range []struct{ label, setting string }{{"Same as the system", ""}, {"Light", look.Light}, {"Dark", look.Dark}} {

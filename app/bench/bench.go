@@ -47,8 +47,7 @@ type Benchmark struct {
 	report atomic.Pointer[result.Report]
 }
 
-// Report returns the results so far. It is the same pointer until they change,
-// and nil while there are none.
+// Report returns the results so far, or nil while there are none.
 func (b *Benchmark) Report() *result.Report { return b.report.Load() }
 
 // Start begins a benchmark in the background.
@@ -144,19 +143,13 @@ func (r *runner) publish() error {
 
 // describeMachine leaves out the GPUs' UUIDs, which would identify their owner.
 func describeMachine(machine hw.Machine) result.Machine {
-	inGB := func(bytes *float64) *float64 {
-		if bytes == nil {
-			return nil
-		}
-		return new(*bytes / units.GB)
-	}
 	described := result.Machine{
 		CPU: result.Text(machine.CPU), Cores: result.Count(machine.Cores), Threads: result.Count(machine.Threads),
-		MemoryBytes: result.Count(machine.MemoryBytes), BandwidthGBps: inGB(machine.MemoryBandwidth),
+		MemoryBytes: result.Count(machine.MemoryBytes), BandwidthGBps: units.InGB(machine.MemoryBandwidth),
 		System: result.Text(runtime.GOOS + "/" + runtime.GOARCH), GPUs: []result.GPU{},
 	}
 	for _, gpu := range machine.GPUs {
-		card := result.GPU{Name: result.Text(gpu.Name), BandwidthGBps: inGB(gpu.PeakBandwidth)}
+		card := result.GPU{Name: result.Text(gpu.Name), BandwidthGBps: units.InGB(gpu.PeakBandwidth)}
 		if gpu.MemoryBytes != nil {
 			card.MemoryBytes = result.Count(*gpu.MemoryBytes)
 		}

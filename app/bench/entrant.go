@@ -97,6 +97,7 @@ func (r *runner) enterOnDevices(model, original library.Model) error {
 			continue
 		}
 		e := &entrant{model: model, original: original, cpuOnly: only, prompter: newPrompter()}
+		e.setup = result.Setup{Model: result.ModelName(model.BareName()), Fingerprint: result.Text(model.Fingerprint())}
 		e.backend, _ = r.Library.Open(model.Ref)
 		if e.identify(r).Cloud {
 			return fmt.Errorf("the model %s runs in Ollama's cloud, so its speed says nothing of any machine of yours; pick a local one", e.setup.Model)
@@ -111,16 +112,10 @@ func (e *entrant) identify(r *runner) (told inference.Identity) {
 	if identifier, able := e.backend.(inference.Identifier); able {
 		told = identifier.Identify(r.ctx)
 	}
-	name := e.model.Name()
-	if e.model.OnServer() {
-		_, name, _ = strings.Cut(name, ":")
-	}
 	s := &e.setup
-	s.Model = result.ModelName(name)
 	_, quantInName := gguf.SplitName(s.Model)
 	s.Quant, s.EngineVersion = result.Text(cmp.Or(e.model.Quant, told.Quant, quantInName)), result.Text(told.EngineVersion)
 	s.Parameters, s.SizeBytes = result.Count(cmp.Or(e.model.Parameters, told.Parameters)), result.Count(cmp.Or(e.model.SizeBytes, told.SizeBytes))
-	s.Fingerprint = result.Text(e.model.Fingerprint())
 	return told
 }
 

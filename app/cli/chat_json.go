@@ -82,7 +82,7 @@ func newChatJSON(reading readout.Reading) chatJSON {
 	}
 	for _, memory := range run.Memories {
 		out.Memories = append(out.Memories, memoryJSON{
-			Name: memory.Name, Share: memory.Share, Used: inGB(run.BandwidthUsed(memory)), Peak: inGB(memory.Peak),
+			Name: memory.Name, Share: memory.Share, Used: units.InGB(run.BandwidthUsed(memory)), Peak: units.InGB(memory.Peak),
 		})
 	}
 	var sample hw.Sample

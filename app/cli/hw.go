@@ -10,6 +10,7 @@ import (
 	"tokgauge/app/readout"
 	"tokgauge/hw"
 	"tokgauge/inference"
+	"tokgauge/internal/units"
 )
 
 // hwJSON is the output of "hw --json". Scripts rely on its field names.
@@ -43,7 +44,7 @@ func newGPUsJSON(sample hw.Sample) []gpuJSON {
 	gpus := []gpuJSON{}
 	for _, gpu := range sample.GPUs {
 		gpus = append(gpus, gpuJSON{
-			Name: gpu.Name, Memory: gpu.MemoryBytes, MemoryUsed: gpu.MemoryUsedBytes, PeakBandwidth: inGB(gpu.PeakBandwidth),
+			Name: gpu.Name, Memory: gpu.MemoryBytes, MemoryUsed: gpu.MemoryUsedBytes, PeakBandwidth: units.InGB(gpu.PeakBandwidth),
 			MemoryBusy: gpu.MemoryBusy, DRAMUtilization: gpu.DRAMUtilization, Watts: gpu.Watts, Celsius: gpu.Celsius, Throttling: orNull(string(gpu.Throttle)),
 		})
 	}
@@ -85,7 +86,7 @@ func (s *session) showMachine(explain bool) error {
 		return printJSON(s.Stdout, hwJSON{
 			CPU: machine.CPU, Cores: machine.Cores, Threads: machine.Threads, CPUBusy: sample.CPUBusy,
 			Kernels: kernels.Name, KernelsTuned: kernels.Tuned,
-			Memory: machine.MemoryBytes, MemoryUsed: sample.MemoryUsedBytes, Bandwidth: inGB(machine.MemoryBandwidth),
+			Memory: machine.MemoryBytes, MemoryUsed: sample.MemoryUsedBytes, Bandwidth: units.InGB(machine.MemoryBandwidth),
 			GPUs: newGPUsJSON(sample), Warnings: warnings,
 		})
 	}

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"tokgauge/app/readout"
-	"tokgauge/internal/units"
 )
 
 // printable drops control characters other than line breaks and tabs, so that
@@ -96,14 +95,6 @@ func figureRows(figures []readout.Figure, explain bool) (rows [][]string) {
 func isTerminal[Stream any](stream Stream) bool {
 	file, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// inGB converts a figure in bytes that may be unknown.
-func inGB(value *float64) *float64 {
-	if value == nil {
-		return nil
-	}
-	return new(*value / units.GB)
 }
 
 // orNull makes an empty text or a zero count null in JSON.

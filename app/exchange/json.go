@@ -3,7 +3,6 @@ package exchange
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"regexp"
 	"strings"
 
@@ -71,7 +70,7 @@ func startsResult(text string) bool {
 }
 
 func explainJSON(text string, start int, err error) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return damagedf("line %d is not JSON (%v)", 1+strings.Count(text[:min(start+int(syntax.Offset), len(text))], "\n"), err)
 	}
 	return damagedf("it is cut short in the middle of its JSON")

@@ -22,14 +22,16 @@ type row struct {
 var (
 	withPoint = regexp.MustCompile(`^-?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?$`)
 	withComma = regexp.MustCompile(`^-?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?$`)
+	fromPoint = strings.NewReplacer(",", "")
+	fromComma = strings.NewReplacer(".", "", ",", ".")
 	grouping  = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "", "’", "")
 )
 
 // value reads a number, or nil from an empty cell.
 func (r row) value(name string) (*float64, error) {
-	text, form, marks := grouping.Replace(r.cells[name]), withPoint, strings.NewReplacer(",", "")
+	text, form, marks := grouping.Replace(r.cells[name]), withPoint, fromPoint
 	if r.decimalComma {
-		form, marks = withComma, strings.NewReplacer(".", "", ",", ".")
+		form, marks = withComma, fromComma
 	}
 	if text == "" {
 		return nil, nil
@@ -95,7 +97,7 @@ func readRows(text string) (rows []row, err error) {
 		case slices.ContainsFunc(record, func(cell string) bool { return columnName(cell) == "avg_ts" || columnName(cell) == "format_version" }):
 			header = record // each appended run has its own
 		case filled <= len(header)/5 && !startsLike(record, rows, header): // a log line, an empty row or a note
-		case len(record) < len(header) && len(record) < lastFilled(header):
+		case len(record) < lastFilled(header):
 			return nil, damagedf("line %d has %d of its %d columns", linesBefore+line, len(record), len(header))
 		case lastFilled(record) > len(header):
 			return nil, damagedf("line %d has more columns than the header, as from decimal commas without quotes", linesBefore+line)

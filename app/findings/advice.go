@@ -15,9 +15,7 @@ import (
 type Advice struct {
 	// Verdict is the pick, and Reason goes on from it in lower case.
 	Verdict, Reason string
-	// Pick is the result that it is about.
-	Pick result.Result
-	// Meets is false if that is only the nearest to the target.
+	// Meets is false if the pick is only the nearest to the target.
 	Meets bool
 }
 
@@ -81,11 +79,11 @@ func adviseOneUser(entries []Entry, use result.Use, label func(Entry) string) *A
 			reason = "it reaches " + result.Use{Speed: use.Speed}.Target()
 		}
 	case len(all) == 1:
-		return &Advice{Pick: pick.Result, Verdict: label(pick) + " falls short for " + use.Name, Reason: fmt.Sprintf("it gives %s, and the target is %s", pick.evidence(use), use.Target())}
+		return &Advice{Verdict: label(pick) + " falls short for " + use.Name, Reason: fmt.Sprintf("it gives %s, and the target is %s", pick.evidence(use), use.Target())}
 	case len(list.candidates) > 1:
 		reason = fmt.Sprintf("of those that %s, it %s", list.shared, why)
 	}
-	return &Advice{Verdict: opening, Reason: fmt.Sprintf("%s (%s)%s", reason, pick.evidence(use), list.caveat), Pick: pick.Result, Meets: list.caveat == ""}
+	return &Advice{Verdict: opening, Reason: fmt.Sprintf("%s (%s)%s", reason, pick.evidence(use), list.caveat), Meets: list.caveat == ""}
 }
 
 // answerMillis is the wait through a model's reasoning, from the first token alone if need be.
@@ -199,6 +197,6 @@ func adviseBatch(entries []Entry, use result.Use, label func(Entry) string) *Adv
 		pick, why = best(candidates)
 		verdict = "of those with the highest total throughput, within the noise, it " + why
 	}
-	return &Advice{Pick: pick.Result, Meets: pick.meets(use), Verdict: fmt.Sprintf("For batch work, pick %s with %s", label(pick), units.Plural(pick.Users, "user")),
+	return &Advice{Meets: pick.meets(use), Verdict: fmt.Sprintf("For batch work, pick %s with %s", label(pick), units.Plural(pick.Users, "user")),
 		Reason: fmt.Sprintf("%s (%s tok/s in all, %s for each user)%s", verdict, pick.Show(result.Throughput), pick.Show(result.Speed), caveat)}
 }

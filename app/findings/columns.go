@@ -62,7 +62,7 @@ func (e Entry) point(x float64, metric result.Metric) (Point, bool) {
 	if i, known := e.Intervals[metric]; known {
 		p.Low, p.High = i.Low, i.High
 	}
-	if metric == result.FirstToken || metric == result.Latency { // charts give seconds
+	if metric == result.FirstToken { // charts give seconds
 		p.Y, p.Low, p.High = p.Y/1000, p.Low/1000, p.High/1000
 	}
 	return p, true

@@ -36,8 +36,9 @@ func Pair(reports []result.Report) (pairings []Pairing) {
 	if len(reports) == 1 {
 		seen := map[string]bool{}
 		bases = only(entries, func(e Entry) bool {
-			defer func() { seen[e.conditions()] = true }()
-			return !seen[e.conditions()]
+			first := !seen[e.conditions()]
+			seen[e.conditions()] = true
+			return first
 		})
 	}
 	followers := map[string][]Pairing{}

@@ -95,13 +95,18 @@ func (m Model) Name() string {
 	return cmp.Or(m.alias, gguf.Stem(filepath.Base(m.Ref)))
 }
 
-// Family is the name that all quantizations of one model share.
-func (m Model) Family() string {
+// BareName is Name without the kind of server in front.
+func (m Model) BareName() string {
 	name := m.Name()
 	if m.OnServer() {
 		_, name, _ = strings.Cut(name, ":")
 	}
-	family, _ := gguf.SplitName(name)
+	return name
+}
+
+// Family is the name that all quantizations of one model share.
+func (m Model) Family() string {
+	family, _ := gguf.SplitName(m.BareName())
 	return family
 }
 

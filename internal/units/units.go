@@ -31,6 +31,14 @@ func Size(bytes int64) string {
 	return fmt.Sprintf("%d bytes", bytes)
 }
 
+// InGB converts a figure in bytes that may be unknown.
+func InGB(bytes *float64) *float64 {
+	if bytes == nil {
+		return nil
+	}
+	return new(*bytes / GB)
+}
+
 // Memory writes a size of RAM or video memory: "12.0 GiB".
 func Memory(bytes int64) string {
 	return Number(float64(bytes)/GiB) + " GiB"

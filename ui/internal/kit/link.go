@@ -60,6 +60,15 @@ func (l *Link) SetLook(font Font, behind look.Role) {
 	}
 }
 
+// SetChosen marks a button as the one of several that is in force, or not.
+func (l *Link) SetChosen(chosen bool) {
+	if chosen {
+		l.SetLook(Normal, look.AccentWash)
+	} else {
+		l.SetLook(Normal, look.Raised)
+	}
+}
+
 // CreateRenderer implements fyne.Widget.
 func (l *Link) CreateRenderer() fyne.WidgetRenderer { return Render(l) }
 
