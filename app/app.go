@@ -13,12 +13,12 @@ import (
 
 	"tokgauge/app/bench"
 	"tokgauge/app/chat"
+	"tokgauge/app/fit"
 	"tokgauge/app/library"
 	"tokgauge/app/store"
 	"tokgauge/hw"
 	"tokgauge/inference"
 	"tokgauge/inference/worker"
-	"tokgauge/internal/units"
 )
 
 // App is one running TokGauge.
@@ -29,6 +29,7 @@ type App struct {
 	Library *library.Library
 	Chat    *chat.Service
 	Bench   *bench.Service
+	Fit     *fit.Service
 	Monitor *hw.Monitor
 
 	bundled worker.Host
@@ -57,9 +58,17 @@ func Open() (*App, error) {
 	a := &App{Home: home, Store: db, Monitor: hw.Open()}
 	a.bundled = worker.Host{Executable: executable, Threads: a.Monitor.Machine().ComputeThreads(), FreeMemory: hw.FreeMemory}
 	a.Library = library.New(filepath.Join(home, "models"), db, a.bundled)
-	a.Chat = chat.NewService(chat.Surroundings{Store: db, Open: a.Library.Open, Monitor: a.Monitor, Machine: a.Machine})
+	a.Fit = &fit.Service{Surroundings: fit.Surroundings{
+		Home: home, Store: db, Library: a.Library, Bundled: a.bundled, Monitor: a.Monitor, Machine: a.Machine,
+		Kernels: sync.OnceValue(func() inference.Kernels {
+			kernels, _ := a.Kernels(context.Background()) // loading a model reports the fault
+			return kernels
+		}),
+	}}
+	a.Chat = chat.NewService(chat.Surroundings{Store: db, Open: a.Library.Open, Monitor: a.Monitor, Machine: a.Machine, Fit: a.Fit})
+	a.Fit.MakeRoom = a.Chat.Unload
 	a.Bench = &bench.Service{Surroundings: bench.Surroundings{
-		Store: db, Library: a.Library, Bundled: a.bundled, Monitor: a.Monitor, Machine: a.Machine, MakeRoom: a.Chat.Unload,
+		Store: db, Library: a.Library, Bundled: a.bundled, Monitor: a.Monitor, Machine: a.Machine, MakeRoom: a.Chat.Unload, Fit: a.Fit,
 	}}
 	return a, nil
 }
@@ -93,7 +102,7 @@ func (a *App) describe(afresh bool) hw.Machine {
 		return *a.machine
 	}
 	machine := a.Monitor.Machine()
-	hardware := fmt.Sprintf("%s, %d threads, %d GiB", machine.CPU, runtime.GOMAXPROCS(0), (machine.MemoryBytes+units.GiB/2)/units.GiB)
+	hardware := machine.Identity()
 	known := store.RAMBandwidth.Get(a.Store)
 	if afresh || known.Hardware != hardware {
 		known = store.MeasuredBandwidth{Hardware: hardware}
@@ -116,6 +125,7 @@ func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) { return a
 
 // Close saves any running reply or benchmark, and releases everything.
 func (a *App) Close() error {
+	a.Fit.Close()
 	a.Bench.Close()
 	a.Library.Close()
 	err := a.Chat.Close()

@@ -14,3 +14,9 @@ var Icon []byte
 //
 //go:embed evaluation.txt
 var EvaluationText string
+
+// Catalogue is JSON: well-known open models, smallest first, with the dimensions
+// of their published configs and a repository of their GGUF files.
+//
+//go:embed catalogue.json
+var Catalogue []byte

@@ -3,11 +3,15 @@
 package hw
 
 import (
+	"fmt"
 	"runtime"
+	"strconv"
 	"strings"
 
 	"github.com/shirou/gopsutil/v3/cpu"
 	"github.com/shirou/gopsutil/v3/mem"
+
+	"tokgauge/internal/units"
 )
 
 // Machine is a plain description of a computer, this one or another.
@@ -38,6 +42,11 @@ func (m Machine) ComputeThreads() int {
 	return max(min(m.Cores, runtime.GOMAXPROCS(0)), 1)
 }
 
+// Identity changes with the hardware that a measurement of the CPU holds for.
+func (m Machine) Identity() string {
+	return fmt.Sprintf("%s, %d threads, %d GiB", m.CPU, runtime.GOMAXPROCS(0), (m.MemoryBytes+units.GiB/2)/units.GiB)
+}
+
 func describeHost() Machine {
 	machine := Machine{CPU: "Unknown CPU", Cores: runtime.NumCPU(), Threads: runtime.NumCPU()}
 	if info, err := cpu.Info(); err == nil && len(info) > 0 && info[0].ModelName != "" {
@@ -60,4 +69,13 @@ func FreeMemory() int64 {
 		return 0
 	}
 	return int64(memory.Available)
+}
+
+// CacheBytes is the size of one core's largest cache, or 0 if unknown.
+func CacheBytes() (largest int64) {
+	for _, path := range sysFiles("devices/system/cpu/cpu0/cache/index*/size") {
+		kibibytes, _ := strconv.ParseInt(strings.TrimSuffix(sysValue(path), "K"), 10, 64) // 0 if unreadable
+		largest = max(largest, kibibytes<<10)
+	}
+	return largest
 }

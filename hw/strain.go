@@ -2,8 +2,10 @@ package hw
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +13,8 @@ import (
 	"github.com/shirou/gopsutil/v3/cpu"
 	"github.com/shirou/gopsutil/v3/mem"
 	"github.com/shirou/gopsutil/v3/process"
+
+	"tokgauge/internal/units"
 )
 
 // Strain is what may have slowed an engine over a span of time.
@@ -30,6 +34,15 @@ func (s *Strain) Add(next Strain) {
 	s.Span, s.OtherCPU, s.SwappedBytes = s.Span+next.Span, s.OtherCPU+next.OtherCPU, s.SwappedBytes+next.SwappedBytes
 	s.Throttled, s.OnBattery = s.Throttled || next.Throttled, s.OnBattery || next.OnBattery
 }
+
+// IsBusy reports whether other programs took enough to matter: a quarter of a
+// core, and a tenth of all. Engines' threads wait for each other, so little is enough.
+func (s Strain) IsBusy() bool {
+	return s.OtherCPU.Seconds() > s.Span.Seconds()*max(0.25, 0.1*float64(runtime.NumCPU()))
+}
+
+// IsSwapping reports whether more was paged than a system does in the background.
+func (s Strain) IsSwapping() bool { return s.SwappedBytes > 32*units.MB }
 
 // WatchStrain starts a span for the engine with these process IDs, which stop
 // ends. It only reads counters at both ends, so it takes nothing from the engine.
@@ -114,4 +127,19 @@ func ResidentBytes(pid int) int64 {
 		return 0
 	}
 	return int64(memory.RSS)
+}
+
+// PeakResidentBytes is the most RAM that a process has held. Outside Linux it is what it holds now.
+func PeakResidentBytes(pid int) int64 { return statusBytes(pid, "VmHWM:") }
+
+// PrivateBytes is the RAM that would come free if a process ended, as its mapped files count as free already.
+func PrivateBytes(pid int) int64 { return statusBytes(pid, "RssAnon:") }
+
+func statusBytes(pid int, field string) int64 {
+	_, rest, _ := strings.Cut(sysValue(filepath.Join("/proc", strconv.Itoa(pid), "status")), field)
+	var kibibytes int64
+	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
+		return ResidentBytes(pid)
+	}
+	return kibibytes << 10
 }

@@ -3,6 +3,8 @@ package inference
 import (
 	"context"
 	"time"
+
+	"tokgauge/inference/gguf"
 )
 
 // Identifier is a Backend that can say what it runs.
@@ -18,6 +20,8 @@ type Identity struct {
 	SizeBytes     int64
 	// Cloud is set for a model that the server passes on to a hosted service.
 	Cloud bool
+	// Shape is given by a server that reveals the model's tensors.
+	Shape *gguf.Shape
 }
 
 // Connector is a Backend on a server, which takes requests in parallel.

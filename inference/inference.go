@@ -34,6 +34,11 @@ type LoadOptions struct {
 	Users int `json:"users,omitempty"`
 	// CPUOnly keeps the model off the GPU.
 	CPUOnly bool `json:"cpu_only,omitempty"`
+	// GPULayers is how many layers a llama-server puts on the GPU.
+	GPULayers int `json:"gpu_layers,omitempty"`
+	// Force has the bundled engine load a model that does not fit in the free
+	// memory. It then reads the weights from the disk as it goes.
+	Force bool `json:"force,omitempty"`
 }
 
 // DefaultContextTokens is the context of an engine that TokGauge starts, unless one is given.
@@ -67,6 +72,8 @@ type Placement struct {
 	// Process is the start of the name of the program that holds the GPU
 	// memory. It tells which of several GPUs are in use.
 	Process string
+	// Remedy says in a clause what would bring all of the model onto the GPU, where that is known.
+	Remedy string
 }
 
 // Kernels names the CPU code that the bundled engine computes with.

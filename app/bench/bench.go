@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tokgauge/app/fit"
 	"tokgauge/app/job"
 	"tokgauge/app/library"
 	"tokgauge/app/result"
@@ -30,6 +31,8 @@ type Surroundings struct {
 	Machine func() hw.Machine
 	// MakeRoom unloads the chat's model.
 	MakeRoom func() error
+	// Fit, if set, predicts each model's speed before it is measured.
+	Fit *fit.Service
 }
 
 // Service runs one benchmark at a time.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -210,12 +211,12 @@ func TestTheMachinesStateTravelsWithAResult(t *testing.T) {
 	})
 	assert.Regexp(t, "battery.*throttled", warningsOf(mustRun(t, s, planFor(testkit.ScriptedModel))[0]))
 
-	strained := &tally{at: baseline, logicalCores: 16, strain: hw.Strain{Span: time.Second, OtherCPU: time.Second}}
+	strained := &tally{at: baseline, strain: hw.Strain{Span: time.Second, OtherCPU: time.Second / 5}}
 	for _, speed := range []float64{50, 49, 45, 40, 39} {
 		strained.replies = append(strained.replies, reply{Sample: result.Sample{Speed: &speed}})
 	}
 	assert.Regexp(t, "^The speed fell[^.]*.$", warningsOf(strained.result()))
-	strained.strain.OtherCPU, strained.strain.SwappedBytes = 2*time.Second, 1e8
+	strained.strain.OtherCPU, strained.strain.SwappedBytes = time.Duration(runtime.NumCPU())*time.Second, 1e8
 	slices.Reverse(strained.replies)
 	assert.Regexp(t, "^The machine was busy.*swapping[^.]*.$", warningsOf(strained.result()))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"tokgauge/app/fit"
 	"tokgauge/app/library"
 	"tokgauge/app/readout"
 	"tokgauge/app/result"
@@ -31,6 +32,8 @@ type entrant struct {
 	processes []int
 	prompter  prompter
 	rates     rates
+	// attempt holds the prediction for the model as it is loaded now.
+	attempt *fit.Attempt
 
 	tallies []*tally
 	quality *quality
@@ -129,13 +132,7 @@ func (e *entrant) load(r *runner, options inference.LoadOptions) (wasLoaded bool
 	if err != nil {
 		return false, err
 	}
-	e.loaded, e.memories, e.processes = loaded, readout.MemoriesOf(loaded, r.machine, r.Monitor), nil
-	switch {
-	case loaded.PID != 0:
-		e.processes = []int{loaded.PID}
-	case !loaded.Remote && loaded.Placement != nil:
-		e.processes = hw.ProcessesNamed(loaded.Placement.Process)
-	}
+	e.loaded, e.memories, e.processes = loaded, readout.MemoriesOf(loaded, r.machine, r.Monitor), readout.ProcessesOf(loaded)
 	s := &e.setup
 	s.Engine, s.Threads, s.Device = loaded.Engine, result.Count(loaded.Threads), e.device()
 	if loaded.Kernels != nil {
@@ -175,7 +172,7 @@ func (e *entrant) device() result.Text {
 	return result.Text(strings.Join(readout.Run{Memories: memories}.Places(), " + "))
 }
 
-// memoryNeed errs high: the bundled engine holds some types twice, mapped and repacked.
+// memoryNeed errs high: llama-server holds some types twice, mapped and repacked.
 func (e *entrant) memoryNeed(options inference.LoadOptions) int64 {
 	const overhead, cacheBytesPerToken = 200 * units.MB, 160 * units.KB
 	if e.model.Server() != "" {

@@ -83,9 +83,12 @@ func (r *runner) stayLoaded(group []*entrant, options inference.LoadOptions) boo
 func (r *runner) warmUp(e *entrant, options inference.LoadOptions) error {
 	const shortWords, longWords, outputTokens = 8, 40, 12
 	r.schedule.announce("Loading " + e.name())
+	options.CPUOnly = e.cpuOnly
+	outlook := r.Fit.Foresee(r.ctx, e.model.Ref, options)
 	if _, err := e.load(r, options); err != nil {
 		return err
 	}
+	e.attempt = outlook.Begin(e.loaded, e.memories)
 	e.identify(r) // llama-server tells only once it runs
 	r.schedule.announce("Warming up " + e.name())
 	short, err := e.ask(r.ctx, e.backend, e.prompter.requestOf(0, shortWords, outputTokens))
@@ -150,6 +153,13 @@ func (r *runner) measure(group []*entrant, set []point) {
 				_ = r.publish() // the last save reports a lasting fault
 				return err
 			})
+		}
+	}
+	for _, e := range ready {
+		for _, t := range e.tallies {
+			if slices.Contains(set, t.at) {
+				e.attempt.Benchmarked(t.result(), t.strain)
+			}
 		}
 	}
 }

@@ -24,6 +24,8 @@ type Plan struct {
 	ContextTokens, Threads              int
 	Depths, Users                       []int
 	Device                              Device
+	// Force loads a model that does not fit in the free memory.
+	Force bool
 
 	Quality bool
 	// Text is the user's own to measure quality on, instead of the bundled one.
@@ -103,7 +105,7 @@ func (p Plan) phases() (phases []phase) {
 			sets, deepest = append(sets, []point{{depth: depth, users: 1}}), depth
 		}
 		context := cmp.Or(p.ContextTokens, max(inference.DefaultContextTokens, deepest+need))
-		phases = append(phases, phase{load: inference.LoadOptions{ContextTokens: context, Threads: p.Threads}, sets: sets})
+		phases = append(phases, phase{load: inference.LoadOptions{ContextTokens: context, Threads: p.Threads, Force: p.Force}, sets: sets})
 	} else {
 		crowds = []point{baseline}
 	}
@@ -111,7 +113,7 @@ func (p Plan) phases() (phases []phase) {
 		crowds = append(crowds, point{users: count})
 	}
 	if len(users) > 0 {
-		load := inference.LoadOptions{ContextTokens: cmp.Or(p.ContextTokens, need), Threads: p.Threads, Users: slices.Max(users)}
+		load := inference.LoadOptions{ContextTokens: cmp.Or(p.ContextTokens, need), Threads: p.Threads, Force: p.Force, Users: slices.Max(users)}
 		phases = append(phases, phase{load: load, sets: [][]point{crowds}})
 	}
 	return phases

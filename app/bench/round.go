@@ -40,7 +40,7 @@ func (r *runner) runRound(e *entrant, at point, round int) error {
 		t.replies = append(t.replies, each)
 	}
 	if !e.loaded.Remote {
-		t.observeMachine(e, strain, r.Monitor.Sample(), r.machine.Threads)
+		t.observeMachine(e, strain, r.Monitor.Sample())
 	}
 	return nil
 }

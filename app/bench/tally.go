@@ -23,7 +23,6 @@ type tally struct {
 	replies      []reply
 
 	strain       hw.Strain
-	logicalCores int
 	gpuThrottled bool
 	memoryBytes  int64
 	// memoryEstimated is set when that is the engine's word and no measurement.
@@ -43,15 +42,11 @@ func (e *entrant) tallyAt(at point, planned shape) *tally {
 }
 
 // observeMachine takes this machine's state at the end of a round.
-func (t *tally) observeMachine(e *entrant, strain hw.Strain, now hw.Sample, logicalCores int) {
+func (t *tally) observeMachine(e *entrant, strain hw.Strain, now hw.Sample) {
 	t.strain.Add(strain)
-	t.logicalCores = logicalCores
-	for _, gpu := range now.GPUs {
-		holds := slices.ContainsFunc(e.memories, func(memory readout.Memory) bool { return memory.GPU == gpu.UUID })
-		t.gpuThrottled = t.gpuThrottled || holds && gpu.Throttle == hw.ThrottledHeat
-	}
+	t.gpuThrottled = t.gpuThrottled || len(readout.Run{Machine: &now, Memories: e.memories}.HotGPUs()) > 0
 	if e.loaded.PID != 0 && e.setup.Device == result.CPU { // or much of it is out of sight, on a GPU
-		t.memoryBytes = max(t.memoryBytes, hw.ResidentBytes(e.loaded.PID))
+		t.memoryBytes = max(t.memoryBytes, hw.PeakResidentBytes(e.loaded.PID))
 	}
 }
 

@@ -10,11 +10,6 @@ import (
 )
 
 const (
-	// Other programs count as busy from this many cores' worth of work, and
-	// this share of all cores. Engines' threads wait for each other, so little is enough.
-	busyCores, busyShare = 0.25, 0.1
-	// swappedBytes is more than a system pages in the background.
-	swappedBytes = 32 * units.MB
 	// fadedShare is the late rounds' speed over the early ones' that suggests heat.
 	fadedShare = 0.85
 	// lengthTolerance is how far a prompt may be from its plan before that is said.
@@ -30,14 +25,11 @@ func (t *tally) warnings(r result.Result) []string {
 			warnings = append(warnings, warning)
 		}
 	}
-	if span := t.strain.Span; span > 0 {
-		cores := t.strain.OtherCPU.Seconds() / span.Seconds()
-		add(cores > max(busyCores, busyShare*float64(t.logicalCores)), "The machine was busy with other work, so it may be faster than this when idle.")
-	}
+	add(t.strain.IsBusy(), "The machine was busy with other work, so it may be faster than this when idle.")
 	add(t.strain.OnBattery, "The machine ran on its battery, which may lower its speed.")
 	add(t.strain.Throttled, "The processor was throttled by heat.")
 	add(t.gpuThrottled, "The GPU was throttled by heat or a hardware slowdown.")
-	add(t.strain.SwappedBytes > swappedBytes, "The machine was swapping, or reading the model from disk again; it is short of memory.")
+	add(t.strain.IsSwapping(), "The machine was swapping, or reading the model from disk again; it is short of memory.")
 	add(t.faded(), "The speed fell as the rounds went on, as it does when a machine heats up.")
 	add(t.replies[0].run.IsSplit() && t.replies[0].run.UsesCPU(), "Part of the model was on the CPU, which slows it; a smaller quantization or context would fit the GPU.")
 	add(r.Speed == nil, "The speed is unknown, as the replies came in one piece or had a single token; a proxy may be buffering them.")

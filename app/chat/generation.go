@@ -7,9 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"tokgauge/app/fit"
 	"tokgauge/app/job"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
+	"tokgauge/hw"
 	"tokgauge/inference"
 )
 
@@ -24,6 +26,7 @@ const (
 // generation is the work of one reply.
 type generation struct {
 	service  *Service
+	model    string // its Ref
 	backend  inference.Backend
 	previous inference.Backend // to unload first; may be nil
 	meter    *readout.Meter
@@ -41,10 +44,12 @@ func (g *generation) run(ctx context.Context, report func(job.Progress)) error {
 	g.report, g.firstToken = report, make(chan struct{})
 
 	var timing inference.Timing
-	loaded, err := g.load(ctx)
+	var strain hw.Strain
+	loaded, attempt, err := g.load(ctx)
 	if err == nil {
-		stopWatching := g.watch(!loaded.Remote)
+		stopWatching, stopStrain := g.watch(!loaded.Remote), hw.WatchStrain(readout.ProcessesOf(loaded))
 		timing, err = g.generate(ctx, loaded.ContextTokens)
+		strain = stopStrain()
 		stopWatching()
 	}
 	switch {
@@ -56,6 +61,9 @@ func (g *generation) run(ctx context.Context, report func(job.Progress)) error {
 	default:
 		g.meter.Abort(err)
 	}
+	if attempt != nil {
+		g.meter.Limited(attempt.Replied(g.meter.Read().Run, strain))
+	}
 	return cmp.Or(err, g.save())
 }
 
@@ -63,7 +71,7 @@ func (g *generation) save() error {
 	return g.service.Store.UpdateReply(g.thread[len(g.thread)-1].ID, g.meter.Read())
 }
 
-func (g *generation) load(ctx context.Context) (inference.Loaded, error) {
+func (g *generation) load(ctx context.Context) (inference.Loaded, *fit.Attempt, error) {
 	if g.previous != nil {
 		_ = g.previous.Unload() // a server that has gone holds no memory
 	}
@@ -72,15 +80,18 @@ func (g *generation) load(ctx context.Context) (inference.Loaded, error) {
 
 	const steps = 100
 	g.report(job.Progress{Stage: stageLoading})
-	loaded, err := g.backend.Load(ctx, g.options.Load, func(share float64) {
+	outlook := g.service.Fit.Foresee(ctx, g.model, g.options.Load)
+	loaded, err := g.backend.Load(ctx, outlook.Options, func(share float64) {
 		g.report(job.Progress{Stage: stageLoading, Done: int64(share * steps), Total: steps})
 	})
 	g.service.setLoaded(err == nil)
 	if err != nil {
-		return loaded, err
+		return loaded, nil, err
 	}
-	g.meter.Loaded(loaded, readout.MemoriesOf(loaded, machine, g.service.Monitor))
-	return loaded, nil
+	outlook.Hold(&loaded)
+	memories := readout.MemoriesOf(loaded, machine, g.service.Monitor)
+	g.meter.Loaded(loaded, memories)
+	return loaded, outlook.Begin(loaded, memories), nil
 }
 
 // generate drops the oldest turns until the prompt leaves room for a reply.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"tokgauge/app/fit"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
 	"tokgauge/hw"
@@ -24,6 +25,8 @@ type Surroundings struct {
 	Monitor *hw.Monitor
 	// Machine may take a second the first time, to measure the RAM.
 	Machine func() hw.Machine
+	// Fit, if set, predicts each reply and says what limited it.
+	Fit *fit.Service
 }
 
 // Service answers one question at a time, with one model in memory.
@@ -99,7 +102,7 @@ func (s *Service) start(chat store.Chat, by answerer, parentID int64, messages .
 	if err != nil {
 		return nil, err
 	}
-	work := &generation{service: s, backend: backend, meter: meter, options: chat.Options, thread: thread}
+	work := &generation{service: s, model: by.model, backend: backend, meter: meter, options: chat.Options, thread: thread}
 	if backend != s.backend && s.loaded {
 		work.previous, s.loaded = s.backend, false
 	}

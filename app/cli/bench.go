@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"strings"
 
@@ -55,6 +54,7 @@ func (s *session) benchCommand() *cobra.Command {
 	flags.StringVar((*string)(&plan.Device), "device", string(bench.DeviceAuto), "auto, cpu, or both to set the CPU against the GPU (Ollama and llama-server)")
 	flags.IntVar(&plan.ContextTokens, "ctx", 0, "context size in tokens (default: 4096, or what the depth needs)")
 	flags.IntVar(&plan.Threads, "threads", 0, "compute threads (default: one for each physical core)")
+	flags.BoolVar(&plan.Force, "force", false, forceHelp)
 	flags.StringVar(&f.server, "server", "", serverHelp)
 	flags.StringVar(&plan.MachineName, "name", "", "what to call the machine in the results")
 	f.add(flags, true)
@@ -68,10 +68,8 @@ func (s *session) benchCommand() *cobra.Command {
 }
 
 func (s *session) completePlan(f *benchFlags, flags *pflag.FlagSet, models []string) (err error) {
-	for _, name := range []string{"prompt-tokens", "output-tokens", "repeat", "concurrency"} {
-		if given := flags.Lookup(name); given.Changed && strings.Trim(given.Value.String(), "[]") == "0" {
-			return fmt.Errorf("--%s is 0; give a positive number, or leave it out", name)
-		}
+	if err := refuseZero(flags, "prompt-tokens", "output-tokens", "repeat", "concurrency"); err != nil {
+		return err
 	}
 	for _, typed := range models {
 		server := f.server

@@ -21,9 +21,13 @@ type conversation struct {
 	chat    store.Chat
 	lastID  int64 // of the latest reply
 	server  string
+	// forewarning is what was said before loading, which JSON has among its warnings.
+	forewarning string
 
 	interactive, noSave, explain bool
 }
+
+const forceHelp = "load a model that does not fit in the free memory, and read it from the disk as it runs"
 
 func (s *session) chatCommand() *cobra.Command {
 	c := &conversation{session: s}
@@ -42,6 +46,7 @@ func (s *session) chatCommand() *cobra.Command {
 	flags.IntVar(&options.Sampling.MaxTokens, "max-tokens", 0, "longest reply (default: until the context is full)")
 	flags.IntVar(&options.Load.ContextTokens, "ctx", 0, "context size in tokens (default: 4096, or Ollama's own)")
 	flags.IntVar(&options.Load.Threads, "threads", 0, "compute threads (default: one for each physical core)")
+	flags.BoolVar(&options.Load.Force, "force", false, forceHelp)
 	temperature := flags.Float64("temperature", 0, "randomness; 0 always takes the likeliest token (default: the engine's)")
 	topP := flags.Float64("top-p", 0, "choose among the likeliest tokens up to this total probability")
 	minP := flags.Float64("min-p", 0, "leave out tokens below this share of the likeliest one's probability")
@@ -77,6 +82,11 @@ func (c *conversation) run(modelName string, prompt []string) error {
 		return err
 	}
 	c.chat.Model, c.service = model.Ref, c.app.Chat
+	if outlook := c.app.Fit.Foresee(context.Background(), model.Ref, c.chat.Options.Load); outlook.Warning != "" && !outlook.Refused {
+		if c.forewarning = outlook.Warning; !c.json {
+			c.notef("Warning: %s", outlook.Warning)
+		}
+	}
 	if c.noSave {
 		surroundings := c.app.Chat.Surroundings
 		if surroundings.Store, err = store.OpenTemporary(); err != nil {
@@ -165,6 +175,9 @@ func (c *conversation) ask(question string) error {
 	switch {
 	case reading.Run.Status == readout.Failed:
 	case c.json:
+		if c.forewarning != "" {
+			reading.Run.Warnings = append(reading.Run.Warnings, c.forewarning)
+		}
 		err = errors.Join(err, printJSON(c.Stdout, newChatJSON(reading)))
 	default:
 		c.printReadout(reading.Run)
@@ -185,6 +198,9 @@ func (c *conversation) printReadout(run readout.Run) {
 			rows = append(rows, []string{"Ended", run.Status.Label()})
 		}
 		printTable(c.Stderr, rows)
+		if limit := run.Limit; limit != nil {
+			c.notef("Limited by %s. %s %s", limit.Cause, limit.Evidence, limit.Remedy)
+		}
 	}
 	for _, warning := range run.Warnings {
 		c.notef("Warning: %s", warning)

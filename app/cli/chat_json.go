@@ -43,6 +43,8 @@ type chatJSON struct {
 	MemoryUsed     *int64       `json:"memory_used_bytes"`
 	GPUs           []gpuJSON    `json:"gpus"`
 
+	Limit *readout.Limit `json:"limit"`
+
 	// Estimated names the fields above that are estimates.
 	Estimated []string `json:"estimated"`
 	Warnings  []string `json:"warnings"`
@@ -71,7 +73,7 @@ func newChatJSON(reading readout.Reading) chatJSON {
 		LoadMS: milliseconds(run.LoadTime), TTFTMS: milliseconds(run.FirstToken), FirstAnswerMS: milliseconds(run.FirstAnswer),
 		Speed: run.Speed, PromptSpeed: run.PromptSpeed, WordSpeed: run.WordSpeed,
 		BytesPerToken: run.BytesPerToken, Ceiling: run.Ceiling(), Utilization: run.Utilization(), JoulesPerToken: run.JoulesPerToken,
-		Memories: []memoryJSON{}, Estimated: estimatedFields(run), Warnings: append([]string{}, run.Warnings...),
+		Limit: run.Limit, Memories: []memoryJSON{}, Estimated: estimatedFields(run), Warnings: append([]string{}, run.Warnings...),
 	}
 	if gaps := run.Gaps; gaps != nil {
 		out.GapP50MS, out.GapP95MS = milliseconds(&gaps.P50), milliseconds(&gaps.P95)

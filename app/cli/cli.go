@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"tokgauge/app"
 )
@@ -53,7 +54,7 @@ func Run(args []string, env Environment) int {
 	}
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON value on standard output")
 	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.quantizeCommand(), s.serversCommand(),
-		s.benchCommand(), s.compareCommand(), s.resultsCommand(), s.hwCommand())
+		s.fitCommand(), s.calibrateCommand(), s.predictionsCommand(), s.catalogueCommand(), s.benchCommand(), s.compareCommand(), s.resultsCommand(), s.hwCommand())
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if invalid, _, found := strings.Cut(err.Error(), ": strconv."); found {
 			return fmt.Errorf("%s; write plain digits, such as 4096, or true or false for a switch", invalid)
@@ -92,4 +93,14 @@ func arguments(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// refuseZero keeps a 0 that was typed from being taken for the default.
+func refuseZero(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if given := flags.Lookup(name); given.Changed && strings.Trim(given.Value.String(), "[]") == "0" {
+			return fmt.Errorf("--%s is 0; give a positive number, or leave it out", name)
+		}
+	}
+	return nil
 }

@@ -24,10 +24,14 @@ func (f *sheetFlags) add(flags *pflag.FlagSet, withAdvice bool) {
 	flags.StringArrayVar(&f.out, "out", nil, "also write a file: a result file (.json), .csv, .md or .png; may be given several times")
 	flags.BoolVar(&f.explain, "explain", false, "say what each column means")
 	if withAdvice {
-		flags.StringVar(&f.use, "use", "", "what to advise for: "+result.UseNames()+" (default: chat, or the window's choice)")
-		flags.Float64Var(&f.target.Speed, "target-speed", 0, "the tok/s that you want, instead of the use's own")
-		flags.DurationVar(&f.target.FirstToken, "target-ttft", 0, "the longest wait for the first token, such as 2s")
+		f.addUse(flags)
 	}
+}
+
+func (f *sheetFlags) addUse(flags *pflag.FlagSet) {
+	flags.StringVar(&f.use, "use", "", "what to advise for: "+result.UseNames()+" (default: chat, or the window's choice)")
+	flags.Float64Var(&f.target.Speed, "target-speed", 0, "the tok/s that you want, instead of the use's own")
+	flags.DurationVar(&f.target.FirstToken, "target-ttft", 0, "the longest wait for the first token, such as 2s")
 }
 
 // prepare finds what is wrong with the flags before any work is done.

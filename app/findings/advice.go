@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"tokgauge/app/readout"
 	"tokgauge/app/result"
@@ -47,9 +48,6 @@ func (e Entry) loss() string {
 	return "large"
 }
 
-// agentCalls is the length of the chain of calls whose time is given for an agent.
-const agentCalls = 10
-
 // advise picks the best model that meets the targets, or else the best of
 // those that are, within the noise, the nearest to them.
 func advise(entries []Entry, use result.Use, label func(Entry) string) (advice *Advice) {
@@ -86,17 +84,11 @@ func adviseOneUser(entries []Entry, use result.Use, label func(Entry) string) *A
 	return &Advice{Verdict: opening, Reason: fmt.Sprintf("%s (%s)%s", reason, pick.evidence(use), list.caveat), Meets: list.caveat == ""}
 }
 
-// answerMillis is the wait through a model's reasoning, from the first token alone if need be.
-func (e Entry) answerMillis() float64 {
-	return *cmp.Or(e.FirstToken, new(0.0)) + 1000*result.ReasoningTokens / *e.Speed
-}
+// firstToken is 0 if it is unknown.
+func (e Entry) firstToken() time.Duration { return result.FromMillis(*cmp.Or(e.FirstToken, new(0.0))) }
 
 // meets does not hold an unknown wait against a model; its evidence names it.
-func (e Entry) meets(use result.Use) bool {
-	return *e.Speed >= use.Speed &&
-		(use.FirstToken == 0 || e.FirstToken == nil || *e.FirstToken <= units.Milliseconds(use.FirstToken)) &&
-		(use.FirstAnswer == 0 || e.answerMillis() <= units.Milliseconds(use.FirstAnswer))
-}
+func (e Entry) meets(use result.Use) bool { return use.Shortfall(*e.Speed, e.firstToken()) <= 1 }
 
 // finalists are the models that come nearest to a use's targets.
 type finalists struct {
@@ -166,10 +158,10 @@ func (e Entry) evidence(use result.Use) string {
 	}
 	if use.FirstAnswer > 0 {
 		parts = append(parts, fmt.Sprintf("an answer in %s%s after %s of reasoning",
-			readout.EstimateMark, units.Duration(result.FromMillis(e.answerMillis())), units.Plural(result.ReasoningTokens, "token")))
+			readout.EstimateMark, units.Duration(result.AnswerTime(*e.Speed, e.firstToken())), units.Plural(result.ReasoningTokens, "token")))
 	}
 	if use.Name == result.Agent && e.Latency != nil {
-		parts = append(parts, fmt.Sprintf("%s%s for a chain of %d such calls", readout.EstimateMark, units.Duration(result.FromMillis(agentCalls**e.Latency)), agentCalls))
+		parts = append(parts, fmt.Sprintf("%s%s for a chain of %d such calls", readout.EstimateMark, units.Duration(result.FromMillis(result.AgentCalls**e.Latency)), result.AgentCalls))
 	}
 	if e.Divergence != nil && *e.Divergence > 0 {
 		parts = append(parts, "KL divergence "+e.Show(result.Divergence))

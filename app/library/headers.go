@@ -18,7 +18,7 @@ const headerFormat = 1
 type fileFacts struct {
 	// Stamp changes whenever any of the model's files does.
 	Stamp     string
-	Header    gguf.Header // without its footprint, which is large
+	Header    gguf.Header // without its footprint and shape, which are large
 	SizeBytes int64
 	Problem   string
 	NotChat   bool
@@ -46,7 +46,7 @@ func (c *headerCache) read(path string) fileFacts {
 		return known
 	}
 	header, err := gguf.Read(path)
-	now.Header, now.Header.Footprint = header, gguf.Footprint{}
+	now.Header, now.Header.Footprint, now.Header.Shape = header, gguf.Footprint{}, gguf.Shape{}
 	if err != nil {
 		now.Problem, now.NotChat = err.Error(), errors.Is(err, gguf.ErrNotChatModel)
 	}

@@ -145,6 +145,22 @@ func (l *Library) SetLlamaServer(typed string) error {
 	return store.LlamaServer.Set(l.settings, path)
 }
 
+// Describe returns what is known of the model with a Ref, without asking any server.
+func (l *Library) Describe(ref string) Model {
+	if model := (Model{Ref: ref}); model.OnServer() {
+		return model
+	}
+	path, forced := strings.CutPrefix(ref, llamaServerPrefix)
+	model, _ := l.describeFile(path) // its Problem says what is wrong
+	if forced {
+		return model.OnLlamaServer()
+	}
+	return model
+}
+
+// OllamaIsLocal reports whether the Ollama at OLLAMA_HOST is on this machine.
+func (l *Library) OllamaIsLocal(ctx context.Context) bool { return l.ollama.IsLocal(ctx) }
+
 // Open returns the back end for a model's Ref, and the model's name. A file
 // that is too new for the bundled engine goes to llama-server if there is one.
 func (l *Library) Open(ref string) (backend inference.Backend, name string) {

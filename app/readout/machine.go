@@ -85,15 +85,23 @@ func isThrottled(cause hw.Throttle) bool {
 	return cause == hw.ThrottledHeat || cause == hw.ThrottledPower
 }
 
-// throttleWarnings leaves out the power cap, which a GPU at work normally meets.
-func throttleWarnings(run Run) (warnings []string) {
-	if run.Machine == nil {
+// HotGPUs names the GPUs that hold the model and were throttled. It leaves out
+// the power cap, which a GPU at work normally meets.
+func (r Run) HotGPUs() (names []string) {
+	if r.Machine == nil {
 		return nil
 	}
-	for _, gpu := range run.Machine.GPUs {
-		if gpu.Throttle == hw.ThrottledHeat && run.holds(gpu) {
-			warnings = append(warnings, fmt.Sprintf("The %s was throttled by %s; check its cooling and power supply.", gpu.Name, gpu.Throttle))
+	for _, gpu := range r.Machine.GPUs {
+		if gpu.Throttle == hw.ThrottledHeat && r.holds(gpu) {
+			names = append(names, gpu.Name)
 		}
+	}
+	return names
+}
+
+func throttleWarnings(run Run) (warnings []string) {
+	for _, name := range run.HotGPUs() {
+		warnings = append(warnings, fmt.Sprintf("The %s was throttled by %s; check its cooling and power supply.", name, hw.ThrottledHeat))
 	}
 	return warnings
 }

@@ -35,6 +35,17 @@ func MemoriesOf(loaded inference.Loaded, machine hw.Machine, monitor *hw.Monitor
 	return Locate(*p, machine, monitor.Sample().GPUs, held)
 }
 
+// ProcessesOf lists the engine's, if it runs on this machine.
+func ProcessesOf(loaded inference.Loaded) []int {
+	switch {
+	case loaded.PID != 0:
+		return []int{loaded.PID}
+	case !loaded.Remote && loaded.Placement != nil:
+		return hw.ProcessesNamed(loaded.Placement.Process)
+	}
+	return nil
+}
+
 // Locate works out which memories hold a model. held is the video memory that
 // the engine's processes hold on each GPU, by UUID, where the driver tells.
 func Locate(placement inference.Placement, machine hw.Machine, gpus []hw.GPUSample, held map[string]int64) []Memory {

@@ -1,6 +1,7 @@
 package readout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,6 +79,13 @@ func (m *Meter) Dropped(turns int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.base.DroppedTurns = turns
+}
+
+// Limited records what kept the reply from being faster.
+func (m *Meter) Limited(limit *Limit) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.base.Limit = limit
 }
 
 // Prompt implements inference.Observer.
@@ -252,7 +260,8 @@ func (m *Meter) warnings(run Run) []string {
 		warnings = append(warnings, "The reply ended because the context is full; raise the context size to let it go on.")
 	}
 	if p := m.loaded.Placement; p != nil && !run.Remote && 0 < p.GPUShare && p.GPUShare < 1 {
-		warnings = append(warnings, fmt.Sprintf("%s of the model is on the CPU, which slows it; a smaller quantization or context would fit the GPU.", units.Percent(1-p.GPUShare)))
+		warnings = append(warnings, fmt.Sprintf("%s of the model is on the CPU, which slows it; %s.",
+			units.Percent(1-p.GPUShare), cmp.Or(p.Remedy, "a smaller quantization or context would fit the GPU")))
 	}
 	if share := run.Utilization(); m.ended && share != nil && *share > 1 {
 		warnings = append(warnings, "The reply beat the bandwidth ceiling, so part of the model stays in the processor's cache or the peak was measured too low.")

@@ -82,6 +82,19 @@ type Run struct {
 	JoulesPerToken *float64 `json:"joules_per_token,omitempty"`
 	// JoulesEstimated is set when it comes from power readings, not the energy counter.
 	JoulesEstimated bool `json:"joules_estimated,omitempty"`
+
+	// Limit is set once a reply on this machine has ended, if its cause can be told.
+	Limit *Limit `json:"limit,omitempty"`
+}
+
+// Limit is what kept a reply from being faster.
+type Limit struct {
+	// Cause is in a few lower-case words, such as "memory bandwidth".
+	Cause    string `json:"cause"`
+	Evidence string `json:"evidence"`
+	Remedy   string `json:"remedy"`
+	// RemedySpeed is the tok/s that the remedy is predicted to give.
+	RemedySpeed *float64 `json:"remedy_tokens_per_second"`
 }
 
 // Gaps are the waits between consecutive tokens.

@@ -22,6 +22,9 @@ type Use struct {
 // ReasoningTokens is how long a model is taken to think before it answers.
 const ReasoningTokens = 1000
 
+// AgentCalls is the length of the chain of calls whose time is given for an agent.
+const AgentCalls = 10
+
 // The names of the uses that are judged in a way of their own.
 const (
 	Voice = "voice"
@@ -84,4 +87,22 @@ func (u Use) Validate() error {
 		return errors.New("there is no target to meet; give at least one")
 	}
 	return nil
+}
+
+// AnswerTime is the wait through a model's reasoning, at a speed in tok/s.
+func AnswerTime(speed float64, firstToken time.Duration) time.Duration {
+	return firstToken + time.Duration(ReasoningTokens/speed*float64(time.Second))
+}
+
+// Shortfall is the factor by which the worst target is missed; up to 1 all are
+// met. A first token of 0 is unknown, and is not held against the model.
+func (u Use) Shortfall(speed float64, firstToken time.Duration) float64 {
+	worst := u.Speed / speed
+	if u.FirstToken > 0 {
+		worst = max(worst, firstToken.Seconds()/u.FirstToken.Seconds())
+	}
+	if u.FirstAnswer > 0 {
+		worst = max(worst, AnswerTime(speed, firstToken).Seconds()/u.FirstAnswer.Seconds())
+	}
+	return worst
 }

@@ -6,6 +6,8 @@ import (
 
 	"tokgauge/app/result"
 	"tokgauge/hw"
+	"tokgauge/internal/blueprint"
+	"tokgauge/internal/predict"
 )
 
 // Setting is a stored value of type T under a fixed key.
@@ -35,6 +37,10 @@ var (
 	Targets = Setting[map[string]result.Use]{"targets"}
 	// RAMBandwidth saves measuring on every start.
 	RAMBandwidth = Setting[MeasuredBandwidth]{"ram_bandwidth"}
+	// Calibration is the bundled engine's latest.
+	Calibration = Setting[predict.Calibration]{"calibration"}
+	// Catalogue has the dimensions that a refresh has read, by the model's name.
+	Catalogue = Setting[map[string]blueprint.Blueprint]{"catalogue"}
 )
 
 // Server is another server that runs models.

@@ -1,5 +1,5 @@
-// Package store keeps chats, benchmarks and settings in SQLite. Several processes may use
-// one database at once.
+// Package store keeps chats, benchmarks, predictions and settings in SQLite. Several
+// processes may use one database at once.
 package store
 
 import (
@@ -52,6 +52,12 @@ var migrations = []string{`
 		id       INTEGER PRIMARY KEY AUTOINCREMENT,
 		imported INTEGER NOT NULL,
 		report   TEXT NOT NULL               -- JSON of result.Report
+	);
+`, `
+	CREATE TABLE predictions (
+		id    INTEGER PRIMARY KEY AUTOINCREMENT,
+		model TEXT NOT NULL,                 -- the device and the model, to group by
+		trial TEXT NOT NULL                  -- JSON of predict.Trial
 	);
 `}
 

@@ -33,6 +33,13 @@ func hasAbsurdCounts(path string) bool {
 		return false
 	}
 	defer file.Close()
+	return walkHeader(file)
+}
+
+// CopyHeader copies a file's header, and little more, from a stream of the file.
+func CopyHeader(to io.Writer, from io.Reader) { walkHeader(io.TeeReader(from, to)) }
+
+func walkHeader(file io.Reader) (absurd bool) {
 	c := &countChecker{input: bufio.NewReaderSize(file, 64<<10), left: maxHeaderBytes}
 	c.skip(1, 4) // the magic
 	if version := c.number(4); version != 2 && version != 3 {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	parser "github.com/gpustack/gguf-parser-go"
 )
 
 // Footprint is how much memory a model takes, and reads for each token.
@@ -35,8 +37,8 @@ func (f Footprint) BytesPerToken(depth int) int64 {
 	return total
 }
 
-// CacheBytes is the size of the KV cache for a context. The bundled engine
-// keeps sliding-window layers at full size, so that any prefix can be reused.
+// CacheBytes is the size of the KV cache for a context, with sliding-window
+// layers at full size too.
 func (f Footprint) CacheBytes(contextTokens int) int64 {
 	var total int64
 	for _, layer := range f.Cache {
@@ -58,6 +60,50 @@ type Shape struct {
 	// as "attention.head_count". A key has one value, or one for each layer.
 	Numbers map[string][]int64
 	Tensors []Tensor
+	// Layouts has an entry for each tensor, by its name.
+	Layouts map[string]Layout
+}
+
+// Layout is how a tensor is stored.
+type Layout struct {
+	Type string // "F16", "Q4_K", …
+	// Sizes start with the length of a row.
+	Sizes []int64
+}
+
+// Elements is the number of weights.
+func (l Layout) Elements() int64 {
+	count := int64(1)
+	for _, size := range l.Sizes {
+		count *= size
+	}
+	return count
+}
+
+// Add appends a tensor, and reports whether its type is a known one.
+func (s *Shape) Add(name string, layout Layout) bool {
+	kind, known := TypeNumber(layout.Type)
+	if !known {
+		return false
+	}
+	if s.Layouts == nil {
+		s.Layouts = map[string]Layout{}
+	}
+	trait, _ := parser.GGMLType(kind).Trait()
+	s.Tensors = append(s.Tensors, Tensor{Name: name, Bytes: layout.Elements() / int64(trait.BlockSize) * int64(trait.TypeSize)})
+	s.Layouts[name] = Layout{Type: parser.GGMLType(kind).String(), Sizes: layout.Sizes}
+	return true
+}
+
+// TypeNumber is ggml's number for a tensor type.
+func TypeNumber(name string) (number uint32, known bool) {
+	const typeCount = 64 // above the highest
+	for kind := range parser.GGMLType(typeCount) {
+		if trait, _ := kind.Trait(); trait.BlockSize > 0 && strings.EqualFold(kind.String(), name) {
+			return uint32(kind), true
+		}
+	}
+	return 0, false
 }
 
 // number is a key's value for a layer, or fallback if the header lacks it.
@@ -74,17 +120,9 @@ func (s Shape) number(key string, layer int, fallback int64) int64 {
 // Footprint works out the memory that the model takes and reads.
 func (s Shape) Footprint() Footprint {
 	var f Footprint
-	experts, used := s.number("expert_count", 0, 0), s.number("expert_used_count", 0, 0)
-	tiedOutput := !slices.ContainsFunc(s.Tensors, func(t Tensor) bool { return t.Name == "output.weight" })
 	for _, tensor := range s.Tensors {
 		f.WeightBytes += tensor.Bytes
-		switch {
-		case tensor.Name == "token_embd.weight" && !tiedOutput, isUnreadForText(tensor.Name):
-		case strings.Contains(tensor.Name, "_exps.") && 0 < used && used <= experts:
-			f.ActiveBytes += tensor.Bytes / experts * used
-		default:
-			f.ActiveBytes += tensor.Bytes
-		}
+		f.ActiveBytes += s.ActiveBytes(tensor)
 	}
 	for _, layer := range s.attentionLayers() {
 		if bytes := s.cacheBytesPerToken(layer); bytes > 0 {
@@ -92,6 +130,19 @@ func (s Shape) Footprint() Footprint {
 		}
 	}
 	return f
+}
+
+// ActiveBytes is how much of a tensor is read for one token.
+func (s Shape) ActiveBytes(tensor Tensor) int64 {
+	experts, used := s.number("expert_count", 0, 0), s.number("expert_used_count", 0, 0)
+	isOutput := func(t Tensor) bool { return t.Name == "output.weight" }
+	switch {
+	case tensor.Name == "token_embd.weight" && slices.ContainsFunc(s.Tensors, isOutput), isUnreadForText(tensor.Name):
+		return 0
+	case strings.Contains(tensor.Name, "_exps.") && 0 < used && used <= experts:
+		return tensor.Bytes / experts * used
+	}
+	return tensor.Bytes
 }
 
 // isUnreadForText tells look-up tables and towers from weights that every token reads.

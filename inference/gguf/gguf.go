@@ -29,6 +29,7 @@ type Header struct {
 	// Ollama's way and not llama.cpp's.
 	HasTowers bool
 	Footprint Footprint
+	Shape     Shape `json:"-"`
 }
 
 // ErrNotChatModel is in the error for a sound GGUF file of another kind, such
@@ -82,6 +83,7 @@ func Read(path string) (header Header, err error) {
 		HasTemplate:   hasTemplate,
 		HasTowers:     slices.ContainsFunc(shape.Tensors, func(t Tensor) bool { return isTower(t.Name) }),
 		Footprint:     shape.Footprint(),
+		Shape:         shape,
 	}, nil
 }
 
@@ -116,7 +118,7 @@ func incomplete(name string, missingBytes int64) error {
 }
 
 func shapeOf(file *parser.GGUFFile, architecture string) Shape {
-	shape := Shape{Architecture: architecture, Numbers: map[string][]int64{}}
+	shape := Shape{Architecture: architecture, Numbers: map[string][]int64{}, Layouts: map[string]Layout{}}
 	for _, entry := range file.Header.MetadataKV {
 		key, ours := strings.CutPrefix(entry.Key, architecture+".")
 		switch {
@@ -129,6 +131,11 @@ func shapeOf(file *parser.GGUFFile, architecture string) Shape {
 	}
 	for _, tensor := range file.TensorInfos {
 		shape.Tensors = append(shape.Tensors, Tensor{Name: tensor.Name, Bytes: int64(tensor.Bytes())})
+		layout := Layout{Type: tensor.Type.String()}
+		for _, size := range tensor.Dimensions {
+			layout.Sizes = append(layout.Sizes, int64(size))
+		}
+		shape.Layouts[tensor.Name] = layout
 	}
 	return shape
 }

@@ -18,6 +18,7 @@ void llama_model_free(struct llama_model *);
 const struct llama_vocab *llama_model_get_vocab(const struct llama_model *);
 const char *llama_model_chat_template(const struct llama_model *, const char *);
 uint64_t llama_model_n_params(const struct llama_model *);
+int32_t llama_model_n_swa(const struct llama_model *);
 struct llama_model_quantize_params llama_model_quantize_default_params(void);
 uint32_t llama_model_quantize(const char *, const char *, const struct llama_model_quantize_params *);
 
@@ -42,6 +43,7 @@ int32_t llama_decode(struct llama_context *, struct llama_batch);
 void llama_synchronize(struct llama_context *);
 struct llama_memory_i *llama_get_memory(const struct llama_context *);
 void llama_memory_clear(struct llama_memory_i *, bool);
+int32_t llama_memory_seq_pos_min(struct llama_memory_i *, int32_t);
 bool llama_memory_seq_rm(struct llama_memory_i *, int32_t, int32_t, int32_t);
 
 struct llama_sampler_chain_params llama_sampler_chain_default_params(void);

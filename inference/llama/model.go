@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"tokgauge/inference"
+	"tokgauge/internal/workload"
 )
 
 // model is a loaded model with its context and KV cache.
@@ -46,19 +47,19 @@ func abortWith(ctx context.Context) (release func()) {
 
 func loadModel(path string, options inference.LoadOptions, progress func(float64)) (*model, error) {
 	threads, users := options.Threads, max(options.Users, 1)
-	m := &model{weights: loadWeights(path, progress), contextTokens: options.ContextTokens, users: users}
+	m := &model{weights: loadWeights(path, options.Force, progress), contextTokens: options.ContextTokens, users: users}
 	if m.weights == nil {
 		return nil, errors.New("the weights did not load")
 	}
 	m.vocab = vocabulary{C.llama_model_get_vocab(m.weights)}
-	m.batchTokens = max(batchTokens(int64(C.llama_model_n_params(m.weights)), threads), 2*users)
+	m.batchTokens = max(workload.BatchTokens(int64(C.llama_model_n_params(m.weights)), threads), 2*users)
 
 	params := C.llama_context_default_params()
 	params.n_ctx, params.n_seq_max = C.uint32_t(m.contextTokens*users), C.uint32_t(users)
 	params.n_batch, params.n_ubatch = C.uint32_t(m.batchTokens), C.uint32_t(m.batchTokens)
 	params.n_threads, params.n_threads_batch = C.int32_t(threads), C.int32_t(threads)
 	params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_DISABLED // slower on a CPU in this llama.cpp
-	params.op_offload = false
+	params.op_offload, params.swa_full = false, C.bool(m.contextTokens <= workload.WholeCacheTokens)
 	C.shim_watch_decode(&params)
 	if m.context = C.llama_init_from_model(m.weights, params); m.context == nil {
 		m.free()
@@ -79,9 +80,11 @@ func loadModel(path string, options inference.LoadOptions, progress func(float64
 	return m, nil
 }
 
-func loadWeights(path string, progress func(float64)) *C.struct_llama_model {
+// loadWeights copies them into memory: a mapped file would stay there beside
+// its repacked tensors, and count as free. fromDisk maps it and repacks nothing.
+func loadWeights(path string, fromDisk bool, progress func(float64)) *C.struct_llama_model {
 	params := C.llama_model_default_params()
-	params.n_gpu_layers = 0
+	params.n_gpu_layers, params.use_mmap, params.use_extra_bufts = 0, C.bool(fromDisk), C.bool(!fromDisk)
 	C.shim_watch_load(&params)
 	loaded := make(chan *C.struct_llama_model)
 	go withCString(path, func(cPath *C.char) { loaded <- C.llama_model_load_from_file(cPath, params) })
@@ -95,18 +98,6 @@ func loadWeights(path string, progress func(float64)) *C.struct_llama_model {
 			progress(float64(C.shim_load_progress()))
 		}
 	}
-}
-
-// batchTokens sizes a prompt batch to a few seconds of work. ggml looks at the
-// abort flag between operations only, and one operation is a small part of a
-// batch, so this is what keeps a stop quick and the progress moving.
-func batchTokens(parameters int64, threads int) int {
-	const multiplyAddsPerThread = 50e9
-	tokens := 512
-	for tokens > 32 && float64(parameters)*float64(tokens) > multiplyAddsPerThread*float64(threads) {
-		tokens /= 2
-	}
-	return tokens
 }
 
 func (m *model) chatTemplate() string {
@@ -166,10 +157,11 @@ func (m *model) reuse(prompt []int32) int {
 }
 
 // keep drops all but the first count cached tokens. Recurrent models cannot
-// roll back, and lose everything.
+// roll back, nor can a sliding window beyond what it still holds, and they lose everything.
 func (m *model) keep(count int) {
 	memory := C.llama_get_memory(m.context)
-	if count == 0 || !C.llama_memory_seq_rm(memory, 0, C.int32_t(count), -1) {
+	window, oldest := int(C.llama_model_n_swa(m.weights)), int(C.llama_memory_seq_pos_min(memory, 0))
+	if count == 0 || window > 0 && oldest > max(count-window+1, 0) || !C.llama_memory_seq_rm(memory, 0, C.int32_t(count), -1) {
 		C.llama_memory_clear(memory, false)
 		count = 0
 	}

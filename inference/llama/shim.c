@@ -43,6 +43,9 @@ bool shim_cpu_has(const char *feature) {
 struct ggml_threadpool *shim_threadpool_new(int threads) {
     struct ggml_threadpool *(*create)(struct ggml_threadpool_params *) = cpu_function("ggml_threadpool_new");
     struct ggml_threadpool_params params = ggml_threadpool_params_default(threads);
+    // Idle threads spin for this many 2^17 pauses before they sleep. That bridges the gap between two
+    // tokens; ggml's 50 would hold the cores for up to half a second, and slow whatever is timed next.
+    params.poll = 2;
     return create(&params);
 }
 

@@ -91,6 +91,8 @@ func (b *Backend) start(ctx context.Context, options inference.LoadOptions) (*op
 		"--ctx-size", strconv.Itoa(users*cmp.Or(options.ContextTokens, inference.DefaultContextTokens)), "--threads", strconv.Itoa(cmp.Or(options.Threads, -1)))
 	if options.CPUOnly {
 		command.Args = append(command.Args, "--device", "none", "--n-gpu-layers", "0")
+	} else if options.GPULayers > 0 {
+		command.Args = append(command.Args, "--n-gpu-layers", strconv.Itoa(options.GPULayers))
 	}
 	command.Env = append(os.Environ(), "LLAMA_API_KEY="+key)
 	command.Stdout, command.Stderr, command.SysProcAttr, command.WaitDelay = log, log, endWithParent(), time.Second

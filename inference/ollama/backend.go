@@ -27,6 +27,7 @@ type Backend struct {
 }
 
 type description struct {
+	shape      *gguf.Shape
 	footprint  *gguf.Footprint
 	cloud      bool
 	quant      string
@@ -54,7 +55,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, _ fun
 
 	loaded := inference.Loaded{
 		Engine: "Ollama", Threads: options.Threads, ContextTokens: options.ContextTokens,
-		Footprint: about.footprint, Remote: !b.server.isLocal(ctx),
+		Footprint: about.footprint, Remote: !b.server.IsLocal(ctx),
 	}
 	if after, _ := b.running(ctx); after != nil {
 		if after.ContextLength > 0 {
@@ -83,7 +84,10 @@ func (b *Backend) describe(ctx context.Context) description {
 			return description{}
 		}
 		parameters, _ := show.ModelInfo["general.parameter_count"].(float64) // 0 if absent
-		b.about = &description{footprint: footprintOf(show), cloud: show.RemoteHost != "", quant: show.Details.QuantizationLevel, parameters: int64(parameters)}
+		b.about = &description{shape: shapeOf(show), cloud: show.RemoteHost != "", quant: show.Details.QuantizationLevel, parameters: int64(parameters)}
+		if b.about.shape != nil {
+			b.about.footprint = new(b.about.shape.Footprint())
+		}
 	}
 	return *b.about
 }
@@ -91,7 +95,7 @@ func (b *Backend) describe(ctx context.Context) description {
 // Identify implements inference.Identifier.
 func (b *Backend) Identify(ctx context.Context) inference.Identity {
 	about := b.describe(ctx)
-	identity := inference.Identity{Quant: about.quant, Parameters: about.parameters, Cloud: about.cloud}
+	identity := inference.Identity{Quant: about.quant, Parameters: about.parameters, Cloud: about.cloud, Shape: about.shape}
 	if about.footprint != nil {
 		identity.SizeBytes = about.footprint.WeightBytes
 	}

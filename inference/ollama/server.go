@@ -76,8 +76,8 @@ func (s *Server) Models(ctx context.Context) ([]Model, error) {
 	return models, nil
 }
 
-// isLocal reports whether the server's address is one of this machine's.
-func (s *Server) isLocal(ctx context.Context) bool {
+// IsLocal reports whether the server's address is one of this machine's.
+func (s *Server) IsLocal(ctx context.Context) bool {
 	if s.named {
 		return false
 	}

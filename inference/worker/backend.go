@@ -11,10 +11,8 @@ import (
 	"tokgauge/inference"
 	"tokgauge/inference/gguf"
 	"tokgauge/internal/units"
+	"tokgauge/internal/workload"
 )
-
-// engineOverheadBytes allows for compute buffers and the process itself.
-const engineOverheadBytes = 200 * units.MB
 
 // Backend runs one GGUF file in a worker process.
 type Backend struct {
@@ -35,7 +33,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 	}
 	_ = b.Unload() // never fails
 	began := time.Now()
-	loaded, err := b.plan(options)
+	loaded, fits, err := b.plan(options)
 	if err != nil {
 		return inference.Loaded{}, err
 	}
@@ -43,7 +41,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 	if err != nil {
 		return inference.Loaded{}, err
 	}
-	load := loadCommand{Path: b.path, Options: inference.LoadOptions{ContextTokens: loaded.ContextTokens, Threads: loaded.Threads, Users: options.Users}}
+	load := loadCommand{Path: b.path, Options: inference.LoadOptions{ContextTokens: loaded.ContextTokens, Threads: loaded.Threads, Users: options.Users, Force: !fits}}
 	r, err := p.call(ctx, command{Load: &load}, func(e event) { progress(*e.Progress) })
 	if err != nil {
 		p.kill()
@@ -62,12 +60,12 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 }
 
 // plan settles the options from the file's header, and refuses what cannot run.
-func (b *Backend) plan(options inference.LoadOptions) (inference.Loaded, error) {
+func (b *Backend) plan(options inference.LoadOptions) (loaded inference.Loaded, fits bool, err error) {
 	header, err := gguf.Read(b.path)
 	if err != nil {
-		return inference.Loaded{}, err
+		return loaded, false, err
 	}
-	loaded := inference.Loaded{
+	loaded = inference.Loaded{
 		Engine:        "Bundled engine",
 		Threads:       cmp.Or(options.Threads, b.host.Threads, 1),
 		ContextTokens: cmp.Or(options.ContextTokens, inference.DefaultContextTokens),
@@ -80,13 +78,18 @@ func (b *Backend) plan(options inference.LoadOptions) (inference.Loaded, error) 
 			loaded.Warnings = []string{fmt.Sprintf("The context is %s tokens, the most that this model was trained for.", units.Count(trained))}
 		}
 	}
-	needed := header.Footprint.WeightBytes + header.Footprint.CacheBytes(loaded.ContextTokens*max(options.Users, 1)) + engineOverheadBytes
-	if free := b.host.FreeMemory(); free > 0 && needed > free {
-		return inference.Loaded{}, fmt.Errorf(
-			"the model %s needs about %s of memory with a context of %s tokens, but only %s is free; close other programs, lower the context size or pick a smaller quantization",
+	needed := workload.Of(header.Shape).BundledNeed(loaded.ContextTokens, max(options.Users, 1), loaded.Threads).Total()
+	switch free := b.host.FreeMemory(); {
+	case free == 0 || needed <= free:
+		return loaded, true, nil
+	case options.Force:
+		loaded.Warnings = append(loaded.Warnings, "The model does not fit in the free memory, so its weights are read from the disk as it runs.")
+		return loaded, false, nil
+	default:
+		return loaded, false, fmt.Errorf(
+			"the model %s needs about %s of memory with a context of %s tokens, but only %s is free; close other programs, lower the context size or pick a smaller quantization, or load it anyway (--force)",
 			filepath.Base(b.path), units.Size(needed), units.Count(loaded.ContextTokens), units.Size(free))
 	}
-	return loaded, nil
 }
 
 // Generate streams a reply. The KV cache stays in the worker between calls.

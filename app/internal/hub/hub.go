@@ -4,6 +4,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -112,4 +113,30 @@ func (c *Client) Read(ctx context.Context, file File) (content []byte, err error
 		return err
 	})
 	return content, err
+}
+
+// Peek hands the start of a file to read, which takes what it needs. After a
+// break in the connection, read is called again.
+func (c *Client) Peek(ctx context.Context, file File, read func(io.Reader) error) error {
+	return c.ask(ctx, http.MethodGet, c.fileURL(file), func(response *http.Response) error {
+		body := &watchedReader{Reader: response.Body}
+		if err := read(body); err != nil || body.fault == nil {
+			return err
+		}
+		return transient{error: fmt.Errorf("the start of %s keeps breaking off; check the connection and try again", file.Path)}
+	})
+}
+
+// watchedReader remembers a fault other than the end of the input.
+type watchedReader struct {
+	io.Reader
+	fault error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.fault = err
+	}
+	return n, err
 }

@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"strings"
 
-	parser "github.com/gpustack/gguf-parser-go"
 	"github.com/ollama/ollama/api"
 
 	"tokgauge/inference/gguf"
 )
 
-// footprintOf is nil unless the server describes every tensor in known terms.
-func footprintOf(show *api.ShowResponse) *gguf.Footprint {
+// shapeOf is nil unless the server describes every tensor in known terms.
+func shapeOf(show *api.ShowResponse) *gguf.Shape {
 	if len(show.Tensors) == 0 {
 		return nil
 	}
@@ -24,13 +23,15 @@ func footprintOf(show *api.ShowResponse) *gguf.Footprint {
 		}
 	}
 	for _, tensor := range show.Tensors {
-		bytes, known := tensorBytes(tensor)
-		if !known {
+		layout := gguf.Layout{Type: tensor.Type}
+		for _, size := range tensor.Shape {
+			layout.Sizes = append(layout.Sizes, int64(size))
+		}
+		if !shape.Add(tensor.Name, layout) {
 			return nil
 		}
-		shape.Tensors = append(shape.Tensors, gguf.Tensor{Name: tensor.Name, Bytes: bytes})
 	}
-	return new(shape.Footprint())
+	return &shape
 }
 
 // wholeNumbers reads a JSON integer, or an array of integers or booleans.
@@ -41,19 +42,4 @@ func wholeNumbers(text string) []int64 {
 		return nil
 	}
 	return numbers
-}
-
-func tensorBytes(tensor api.Tensor) (bytes int64, known bool) {
-	const typeCount = 64 // above the highest ggml type id
-	for kind := range parser.GGMLType(typeCount) {
-		trait, _ := kind.Trait()
-		if trait.BlockSize > 0 && strings.EqualFold(kind.String(), tensor.Type) {
-			elements := uint64(1)
-			for _, size := range tensor.Shape {
-				elements *= size
-			}
-			return int64(elements / trait.BlockSize * trait.TypeSize), true
-		}
-	}
-	return 0, false
 }

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/internal/predict"
+	"tokgauge/internal/units"
+)
+
+// calibrationJSON is the output of "calibrate --json". Scripts rely on its field names.
+type calibrationJSON struct {
+	Device    string     `json:"device"`
+	Date      time.Time  `json:"date"`
+	Noise     float64    `json:"noise"`
+	Disturbed bool       `json:"disturbed"`
+	Rates     []rateJSON `json:"rates"`
+}
+
+// rateJSON is in GB of weights a second.
+type rateJSON struct {
+	Type    string   `json:"type"`
+	Writing *float64 `json:"generation_gbps"`
+	Reading *float64 `json:"prompt_gbps"`
+}
+
+func (s *session) calibrateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "calibrate", Short: "Measure this machine for \"fit\", in about a minute and with no model", Args: arguments(0, 0),
+		RunE: s.withApp(func([]string) error {
+			if err := s.finish(s.app.Fit.Calibrate()); err != nil {
+				return err
+			}
+			c := store.Calibration.Get(s.app.Store)
+			output, rows := calibrationJSON{Device: c.Device, Date: c.Date, Noise: c.Noise, Disturbed: c.Disturbed}, [][]string{{"WEIGHTS", "GENERATING", "READING A PROMPT"}}
+			for _, term := range slices.Sorted(maps.Keys(c.Rates.Writing)) {
+				if name := string(term); name == strings.ToUpper(name) { // a tensor type
+					writing, reading := rateOf(c.Rates.Writing[term]), rateOf(c.Rates.Reading[term])
+					output.Rates = append(output.Rates, rateJSON{Type: name, Writing: units.InGB(writing), Reading: units.InGB(reading)})
+					rows = append(rows, []string{name, readout.Bandwidth(writing), readout.Bandwidth(reading)})
+				}
+			}
+			if s.json {
+				return printJSON(s.Stdout, output)
+			}
+			printTable(s.Stdout, rows)
+			machines := s.app.Fit.Machines()
+			s.notef("%s", machines[len(machines)-1].Basis)
+			return nil
+		}),
+	}
+}
+
+func rateOf(cost predict.Seconds) *float64 {
+	if cost <= 0 {
+		return nil
+	}
+	return new(1 / float64(cost))
+}

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tokgauge/app/fit"
+	"tokgauge/app/result"
+	"tokgauge/internal/units"
+)
+
+type fitFlags struct {
+	sheetFlags
+	question     fit.Question
+	hardware     fit.Hardware
+	from         []string
+	device       string
+	uncalibrated bool
+}
+
+func (s *session) fitCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "fit [MODEL...]",
+		Short: "Say which models a machine can run, and how fast, before you download",
+		Long: "Predict speed, first token and memory for well-known models, or for each MODEL: a GGUF path, a\n" +
+			"name from \"tokgauge models\" or the catalogue, ollama:NAME, or OWNER/REPO[:QUANT], of which only\n" +
+			"the header is fetched. The first run calibrates this machine, which takes about a minute.",
+		Example: "  tokgauge fit --use coding --ctx 16384\n  tokgauge fit \"Llama 3.1 8B\" unsloth/Qwen3-4B-GGUF:Q8_0\n" +
+			"  tokgauge fit --from friends-4090.json\n  tokgauge fit --memory 24 --bandwidth 936 --ram 32",
+	}
+	f, flags := &fitFlags{}, command.Flags()
+	flags.IntVar(&f.question.ContextTokens, "ctx", 0, "context size in tokens (default: 4096)")
+	flags.IntVar(&f.question.Depth, "depth", 0, "give the speeds after this many tokens of earlier chat")
+	flags.IntVar(&f.question.PromptTokens, "prompt-tokens", 0, "length of the prompt (default: 128, or 512 for coding, agent and batch)")
+	flags.StringArrayVar(&f.from, "from", nil, "predict for the machine behind a result file, or a number from \"tokgauge results\"; may be given several times")
+	flags.Float64Var(&f.hardware.MemoryGiB, "memory", 0, "another machine's video memory, or RAM with --device cpu, in GB as on the box")
+	flags.Float64Var(&f.hardware.BandwidthGBps, "bandwidth", 0, "that memory's rated bandwidth in GB/s")
+	flags.Float64Var(&f.hardware.RAMGiB, "ram", 0, "the RAM in GB beside that GPU, for layers to spill into")
+	flags.StringVar(&f.device, "device", "", "cpu or gpu (default: the fastest)")
+	flags.BoolVar(&f.uncalibrated, "no-calibrate", false, "do not calibrate first; without a calibration the ranges are wide")
+	flags.BoolVar(&f.explain, "explain", false, "show the arithmetic for every model of the grid too")
+	f.addUse(flags)
+	command.RunE = s.withApp(func(args []string) error { return s.runFit(f, flags, args) })
+	return command
+}
+
+func (s *session) runFit(f *fitFlags, flags *pflag.FlagSet, models []string) (err error) {
+	f.question.Use, err = f.prepare(s)
+	if err = cmp.Or(err, f.question.Validate(), refuseZero(flags, "ctx", "prompt-tokens")); err != nil {
+		return err
+	}
+	machine, err := s.chooseMachine(f, flags)
+	if err != nil {
+		return err
+	}
+	subjects, err := s.findSubjects(models)
+	if err != nil {
+		return err
+	}
+	if machine.Here && !f.uncalibrated && !s.app.Fit.IsCalibrated() {
+		if err := s.finish(s.app.Fit.Calibrate()); errors.Is(err, context.Canceled) {
+			return err
+		} else if err != nil {
+			s.notef("Warning: %v.", err)
+		}
+		if machine, err = s.chooseMachine(f, flags); err != nil {
+			return err
+		}
+	}
+	grid := machine.Grid(subjects, f.question)
+	if s.json {
+		return printJSON(s.Stdout, newFitJSON(machine, f.question, grid))
+	}
+	s.printGrid(machine, f.question, grid, f.explain || len(models) > 0)
+	return nil
+}
+
+func (s *session) findSubjects(models []string) (subjects []fit.Subject, err error) {
+	if len(models) == 0 {
+		return s.app.Fit.Listed(), nil
+	}
+	err = s.interruptible(func(ctx context.Context) error {
+		for _, typed := range models {
+			found, err := s.app.Fit.Find(ctx, typed)
+			if subjects = append(subjects, found...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return subjects, err
+}
+
+func (s *session) chooseMachine(f *fitFlags, flags *pflag.FlagSet) (machine fit.Machine, err error) {
+	device, typed := strings.ToLower(f.device), flags.Changed("memory") || flags.Changed("bandwidth") || flags.Changed("ram")
+	switch {
+	case !slices.Contains([]string{"", "cpu", "gpu"}, device):
+		return machine, fmt.Errorf("there is no device called %q; choose cpu or gpu", f.device)
+	case len(f.from) > 0 && flags.Changed("bandwidth"):
+		return machine, errors.New("--from and --bandwidth each say how fast the machine is; give one of them")
+	case len(f.from) == 0 && typed:
+		f.hardware.IsCPU = device == "cpu"
+		return f.hardware.Machine()
+	}
+	machines, err := s.machinesOf(f.from)
+	if err != nil {
+		return machine, err
+	}
+	if machine, err = onDevice(machines, device); err != nil || !typed {
+		return machine, err
+	}
+	return machine.WithMemory(f.hardware.MemoryGiB, f.hardware.RAMGiB)
+}
+
+// machinesOf gives this machine's devices if no result is named.
+func (s *session) machinesOf(results []string) ([]fit.Machine, error) {
+	if len(results) == 0 {
+		return s.app.Fit.Machines(), nil
+	}
+	var reports []result.Report
+	for _, typed := range results {
+		read, err := s.readReports(typed)
+		if reports = append(reports, result.Unseen(read, reports)...); err != nil {
+			return nil, err
+		}
+	}
+	return s.app.Fit.FromResults(reports)
+}
+
+func onDevice(machines []fit.Machine, device string) (fit.Machine, error) {
+	for _, machine := range machines {
+		if device == "" || machine.IsGPU() == (device == "gpu") {
+			return machine, nil
+		}
+	}
+	return fit.Machine{}, fmt.Errorf("nothing is known of a %s in that machine; leave --device out, or describe one with --memory and --bandwidth", strings.ToUpper(device))
+}
+
+func (s *session) printGrid(machine fit.Machine, q fit.Question, grid fit.Grid, withDetails bool) {
+	line := func(text string) { write(s.Stdout, oneCell.Replace(text)+"\n") }
+	line(fmt.Sprintf("%s · for %s · estimated at a context of %s tokens", machine.Name, q.Use.Name, units.Count(q.Context())))
+	line(machine.Basis)
+	line("")
+	rows := [][]string{{"MODEL", "QUANT", "SPEED", "RANGE", "FEEL", "FIRST TOKEN", "MEMORY", "FIT", "SOURCE"}}
+	for _, c := range grid.Cells {
+		row := []string{c.Name, fit.QuantLabel(c.Quant), c.Headline(), c.SpeedRange(), string(c.Feel()), c.Wait(), c.MemoryOfFree(), cmp.Or(c.Placing(), "fits"), c.Source()}
+		if c.Fit == fit.TooLarge {
+			row[2], row[5] = "", ""
+		}
+		rows = append(rows, row)
+	}
+	printTable(s.Stdout, rows)
+	for _, c := range grid.Cells {
+		if withDetails {
+			line("")
+			line(c.Title())
+			printTable(s.Stdout, figureRows(c.Details(), false))
+			for _, note := range c.Notes() {
+				line(note)
+			}
+		}
+	}
+	line("")
+	line(grid.Advice.Verdict + ". " + grid.Advice.Reason + ".")
+	if pick := grid.Pick; pick != nil && pick.Ref == "" && machine.Here {
+		line(fmt.Sprintf("To download it (%s): tokgauge pull %s", units.Size(pick.SizeBytes()), pick.Repository))
+	}
+	if machine.Here {
+		line(machine.Record().Summary())
+	}
+}

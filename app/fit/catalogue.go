@@ -1,0 +1,147 @@
+package fit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"tokgauge/app/job"
+	"tokgauge/app/library"
+	"tokgauge/app/store"
+	"tokgauge/assets"
+	"tokgauge/inference/gguf"
+	"tokgauge/internal/blueprint"
+)
+
+// Quants are the grid's columns.
+var Quants = []string{"Q4_K_M", "Q6_K", "Q8_0", "F16"}
+
+// Entry is a model of the catalogue.
+type Entry struct {
+	Name       string `json:"name"`
+	Repository string `json:"repository"`
+	blueprint.Blueprint
+	// Unlisted keeps out of the grid a model that is known for others' benchmarks of it.
+	Unlisted bool `json:"unlisted,omitempty"`
+}
+
+// Catalogue is the built-in one, with the dimensions that a refresh has read.
+func (s *Service) Catalogue() (entries []Entry) {
+	_ = json.Unmarshal(assets.Catalogue, &entries) // a test reads it
+	refreshed := store.Catalogue.Get(s.Store)
+	for i, entry := range entries {
+		if read, found := refreshed[entry.Name]; found {
+			entries[i].Blueprint = read
+		}
+	}
+	return entries
+}
+
+// FormatCatalogue writes entries as assets/catalogue.json has them, one to a line.
+func FormatCatalogue(entries []Entry) []byte {
+	var lines [][]byte
+	for _, entry := range entries {
+		line, _ := json.Marshal(entry) // plain text and numbers always marshal
+		lines = append(lines, line)
+	}
+	return slices.Concat([]byte("[\n"), bytes.Join(lines, []byte(",\n")), []byte("\n]\n"))
+}
+
+// At is the entry in a quantization.
+func (e Entry) At(quant string) Subject {
+	subject := newSubject(e.Name, quant, blueprint.Quantized(e.Shape(), quant))
+	subject.Repository = e.Repository + ":" + quant
+	return subject
+}
+
+// Listed is the grid's models, each in all of Quants. Those in the library have their Ref.
+func (s *Service) Listed() (subjects []Subject) {
+	files := s.Library.Files()
+	for _, entry := range s.Catalogue() {
+		for _, quant := range Quants {
+			if entry.Unlisted {
+				break
+			}
+			subject := entry.At(quant)
+			for _, file := range files {
+				if file.Problem == "" && gguf.SameQuant(file.Quant, quant) && sameName(file.Family(), entry.family()) {
+					subject.Ref = file.Ref
+				}
+			}
+			subjects = append(subjects, subject)
+		}
+	}
+	return subjects
+}
+
+// family is the name of the repository's files, without their quantization.
+func (e Entry) family() string {
+	_, name, _ := strings.Cut(e.Repository, "/")
+	return strings.TrimSuffix(name, "-GGUF")
+}
+
+func sameName(a, b string) bool {
+	bare := func(name string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return unicode.ToLower(r)
+			}
+			return -1
+		}, name)
+	}
+	return bare(a) == bare(b)
+}
+
+// fromCatalogue takes a name in any case and with any separators, and perhaps ":QUANT".
+func (s *Service) fromCatalogue(typed string) (subjects []Subject) {
+	name, wanted, _ := strings.Cut(typed, ":")
+	for _, entry := range s.Catalogue() {
+		isStarter := entry.Repository == library.StarterRepo && sameName(name, entry.Repository) // it has no header to read
+		for _, quant := range Quants {
+			if (sameName(name, entry.Name) || sameName(name, entry.family()) || isStarter) && (wanted == "" || gguf.SameQuant(wanted, quant)) {
+				subjects = append(subjects, entry.At(quant))
+			}
+		}
+	}
+	return subjects
+}
+
+// Refresh reads each entry's dimensions from the header in its repository. An
+// entry that cannot be read stays as it was, and is named in the job's error.
+func (s *Service) Refresh() *job.Job {
+	return job.Start(func(ctx context.Context, report func(job.Progress)) error {
+		read := map[string]blueprint.Blueprint{}
+		maps.Copy(read, store.Catalogue.Get(s.Store))
+		var failed []string
+		var cause error
+		entries := slices.DeleteFunc(s.Catalogue(), func(e Entry) bool { return e.Repository == library.StarterRepo })
+		for i, entry := range entries {
+			report(job.Progress{Stage: "Reading the header of " + entry.Name, Done: int64(i), Total: int64(len(entries))})
+			subject, err := s.fromRepository(ctx, entry.Repository)
+			if err == nil {
+				entry.Blueprint, err = blueprint.Of(subject.shape)
+			}
+			switch {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case err == nil:
+				read[entry.Name] = entry.Blueprint
+			case len(failed) == 0:
+				cause = err
+				fallthrough
+			default:
+				failed = append(failed, entry.Name)
+			}
+		}
+		if cause != nil {
+			cause = fmt.Errorf("%d of %d models stay as they were (%s); for %s, %w", len(failed), len(entries), strings.Join(failed, ", "), failed[0], cause)
+		}
+		return errors.Join(cause, store.Catalogue.Set(s.Store, read))
+	})
+}

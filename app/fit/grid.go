@@ -1,0 +1,108 @@
+package fit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tokgauge/app/findings"
+	"tokgauge/app/result"
+	"tokgauge/inference/gguf"
+	"tokgauge/internal/units"
+)
+
+// Grid is what some models would do on a machine.
+type Grid struct {
+	Cells []Cell
+	// Pick is the one to get, or else the nearest to the target; nil if none runs.
+	Pick   *Cell
+	Advice findings.Advice
+}
+
+// Grid judges the models, and picks one.
+func (m Machine) Grid(subjects []Subject, q Question) (g Grid) {
+	for _, subject := range subjects {
+		g.Cells = append(g.Cells, m.Judge(subject, q))
+	}
+	running := slices.DeleteFunc(slices.Clone(g.Cells), func(c Cell) bool { return c.Speed == nil })
+	if len(running) == 0 {
+		g.Advice = findings.Advice{Verdict: "Nothing to recommend", Reason: "no model here is known both to fit and to run at any speed"}
+		return g
+	}
+	running = preferring(running, func(c Cell) bool { return c.ContextTokens == q.Context() })
+	meeting := preferring(running, Cell.Meets)
+	why := "it is the largest that meets the target of " + q.Use.Target()
+	switch {
+	case q.Use.Target() == "":
+		g.Pick, why = new(slices.MinFunc(running, func(a, b Cell) int { return cmp.Compare(a.requestTime(), b.requestTime()) })), "it has the highest total throughput"
+	case meeting[0].Meets():
+		g.Pick = new(slices.MaxFunc(preferring(meeting, func(c Cell) bool { return c.Fit != FitUnknown }), abler))
+		if slices.ContainsFunc(meeting, func(c Cell) bool { return abler(c, *g.Pick) > 0 }) {
+			why = "it is the largest that is known to fit and meets the target of " + q.Use.Target()
+		}
+	default:
+		g.Pick, why = new(slices.MinFunc(running, nearer)), "the target is "+q.Use.Target()
+	}
+	g.Advice = findings.Advice{Verdict: fmt.Sprintf("Best for %s: %s", q.Use.Name, g.Pick.Title()), Reason: g.Pick.evidence() + "; " + why + g.Pick.caveat(), Meets: g.Pick.Meets()}
+	if !g.Advice.Meets {
+		g.Advice.Verdict = fmt.Sprintf("Nothing meets the target for %s. The nearest is %s", q.Use.Name, g.Pick.Title())
+	}
+	return g
+}
+
+// preferring keeps the cells that are wanted, or all if none is.
+func preferring(cells []Cell, wanted func(Cell) bool) []Cell {
+	if !slices.ContainsFunc(cells, wanted) {
+		return cells
+	}
+	return slices.DeleteFunc(slices.Clone(cells), func(c Cell) bool { return !wanted(c) })
+}
+
+// abler goes by parameters, and then by bits up to Q8_0, beyond which they only cost speed.
+func abler(a, b Cell) int {
+	bits := func(c Cell) int64 {
+		if gguf.IsUnquantized(c.Quant) {
+			return 0
+		}
+		return c.SizeBytes()
+	}
+	return cmp.Or(cmp.Compare(a.Parameters(), b.Parameters()), cmp.Compare(bits(a), bits(b)))
+}
+
+func nearer(a, b Cell) int {
+	use := a.question.Use
+	if use.Name == result.Voice && a.FirstToken != nil && b.FirstToken != nil {
+		return cmp.Compare(a.firstToken(), b.firstToken())
+	}
+	return cmp.Compare(use.Shortfall(a.Speed.Value, a.firstToken()), use.Shortfall(b.Speed.Value, b.firstToken()))
+}
+
+func (c Cell) evidence() string {
+	text := c.speedWithRange()
+	if c.FirstToken != nil {
+		text += fmt.Sprintf(", first token in %s after %s", c.Wait(), units.Plural(c.Conditions.PromptTokens, "token"))
+	}
+	if extra := c.forUse(); extra != "" {
+		text += ", " + extra
+	}
+	if c.Fit == Spills {
+		return text + ", " + c.Placing()
+	}
+	return text + ", " + c.memoryAgainstFree()
+}
+
+func (c Cell) caveat() string {
+	use := c.question.Use
+	switch {
+	case !c.Meets():
+	case c.Fit == FitUnknown:
+		return ", if it fits"
+	case use.FirstToken > 0 && c.FirstToken == nil:
+		return ", though its first token is unknown"
+	case c.FullSpeed != nil && c.FullSpeed.Value < use.Speed:
+		return fmt.Sprintf(", though it slows to %s%s with the context full", about, rough(c.FullSpeed.Value))
+	case c.Speed.Low < use.Speed:
+		return ", though narrowly"
+	}
+	return ""
+}

@@ -1,0 +1,133 @@
+package fit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tokgauge/app/findings"
+	"tokgauge/app/result"
+	"tokgauge/internal/predict"
+	"tokgauge/internal/units"
+	"tokgauge/internal/workload"
+)
+
+// FromResults makes a machine of each device and engine that results were measured on, the fastest first.
+func (s *Service) FromResults(reports []result.Report) ([]Machine, error) {
+	var known []Subject
+	for _, entry := range s.Catalogue() {
+		known = append(known, entry.At("F16"))
+	}
+	var groups [][]findings.Entry
+	for _, e := range findings.Entries(reports...) {
+		if !isTelling(e) {
+			continue
+		}
+		at := slices.IndexFunc(groups, func(group []findings.Entry) bool { return setupOf(group[0]) == setupOf(e) })
+		if at < 0 {
+			at, groups = len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], e)
+	}
+	var machines []Machine
+	for _, group := range groups {
+		if machine, usable := machineOf(group, known); usable {
+			machines = append(machines, machine)
+		}
+	}
+	if len(machines) == 0 {
+		return nil, errors.New("none of these results can stand for their machine; that takes the output speed, size and parameters of a model that ran for one user, wholly on one device, and is dense or in the catalogue")
+	}
+	yardstick := known[len(known)/2].work
+	slices.SortStableFunc(machines, func(a, b Machine) int {
+		return cmp.Compare(a.main.rates.Forecast(yardstick, 0, false).Weights, b.main.rates.Forecast(yardstick, 0, false).Weights)
+	})
+	return machines, nil
+}
+
+func setupOf(e findings.Entry) string {
+	return fmt.Sprint(e.Hardware(), e.Device, e.Engine, e.Threads)
+}
+
+var partlyOnGPU = regexp.MustCompile(`\b(\d+) GPU layers`)
+
+func isTelling(e findings.Entry) bool {
+	split := strings.Contains(string(e.Device), "%") || strings.Contains(string(e.Settings), "on the CPU")
+	return e.Users == 1 && e.SizeBytes > 0 && e.Parameters > 0 && !split
+}
+
+// expertsInName finds "30B-A3B", "8x7B" and the like, whose results do not say how much of them a token reads.
+var expertsInName = regexp.MustCompile(`(?i)moe|\bA\d+(\.\d+)?[BM]\b|\dx\d+(\.\d+)?B|gpt-?oss|mixtral|\d+E\b`)
+
+// workOf scales the catalogue's model of that size to a result's file, or else takes a dense one of usual proportions.
+func workOf(e findings.Entry, known []Subject) (work workload.Work, usable bool) {
+	if at := slices.IndexFunc(known, func(m Subject) bool { return predict.Alike(m.Parameters(), int64(e.Parameters)) }); at >= 0 {
+		work = known[at].work
+		work.ActiveBytes = int64(float64(e.SizeBytes) * float64(work.ActiveBytes) / float64(work.WeightBytes))
+		return work, true
+	}
+	const layersOf7B = 32
+	work = workload.Work{ActiveParameters: int64(e.Parameters), Layers: int64(max(math.Round(layersOf7B*math.Cbrt(float64(e.Parameters)/7e9)), 16))}
+	work.ActiveBytes = int64(e.SizeBytes)
+	const shallow = 1024 // beyond that its cache, which is unknown, would matter
+	return work, e.Depth <= shallow && !expertsInName.MatchString(strings.ReplaceAll(e.Model, "_", "-"))
+}
+
+func runOf(e findings.Entry, known []Subject) (predict.Run, bool) {
+	work, usable := workOf(e, known)
+	if match := partlyOnGPU.FindStringSubmatch(string(e.Settings)); match != nil {
+		var layers int64
+		_, _ = fmt.Sscan(match[1], &layers) // it is digits
+		usable = usable && layers >= work.Layers
+	}
+	depth := e.Depth + int(e.OutputTokens)/2
+	if e.Report.Source != result.FromLlamaBench { // whose output test starts from an empty context
+		depth += int(e.PromptTokens)
+	}
+	run := predict.Run{Bytes: work.BytesPerToken(depth), Parameters: work.ActiveParameters, Layers: work.Layers, Speed: *cmp.Or(e.Speed, new(0.0))}
+	if e.Depth == 0 {
+		run.PromptSpeed = *cmp.Or(e.PromptSpeed, new(0.0))
+	}
+	return run, usable && run.Bytes > 0
+}
+
+func machineOf(group []findings.Entry, known []Subject) (Machine, bool) {
+	first := group[0]
+	d := device{isGPU: first.Device != result.CPU}
+	var runs []predict.Run
+	var timed int
+	for _, e := range group {
+		if run, usable := runOf(e, known); usable {
+			if runs, d.proven = append(runs, run), max(d.proven, int64(e.SizeBytes)); run.Speed > 0 {
+				timed++
+			}
+		}
+	}
+	if timed == 0 {
+		return Machine{}, false
+	}
+	d.rates = predict.FromRuns(runs, d.isGPU)
+	machine := Machine{Name: first.Hardware(), Basis: fmt.Sprintf("Speeds come from %s of %s, and the range widens with the distance from their sizes.", units.Plural(timed, "result"), first.Engine)}
+	if first.Report.Machine.Name != "" && first.Device != "" {
+		machine.Name += " · " + string(first.Device)
+	}
+	host := first.Report.Machine
+	gpu := slices.IndexFunc(host.GPUs, func(gpu result.GPU) bool { return gpu.Name == first.Device && gpu.MemoryBytes > 0 })
+	switch {
+	case first.Server > 0: // the report's machine is not the one that ran it
+	case !d.isGPU && host.MemoryBytes > 0:
+		d.setInstalled(int64(host.MemoryBytes))
+	case gpu >= 0:
+		d.setInstalled(int64(host.GPUs[gpu].MemoryBytes))
+		if host.MemoryBytes > 0 && host.BandwidthGBps != nil && *host.BandwidthGBps > 0 {
+			machine.spill = &device{rates: predict.FromBandwidth(*host.BandwidthGBps*units.GB, false)}
+			machine.spill.setInstalled(int64(host.MemoryBytes))
+		}
+	}
+	machine.main = d
+	return machine, true
+}

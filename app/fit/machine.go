@@ -1,0 +1,204 @@
+package fit
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"tokgauge/app/store"
+	"tokgauge/hw"
+	"tokgauge/inference"
+	"tokgauge/internal/predict"
+	"tokgauge/internal/units"
+)
+
+// Machine is a device to predict for, here or elsewhere.
+type Machine struct {
+	Name string
+	// Basis says in a sentence what its speeds rest on.
+	Basis string
+	// Here is set for a device of this machine.
+	Here bool
+
+	main device
+	// spill takes the layers that a GPU has no room for; nil if there is none to take them.
+	spill *device
+}
+
+// IsGPU reports whether the device is one, or a chip that shares its memory with one.
+func (m Machine) IsGPU() bool { return m.main.isGPU }
+
+// MemoryBytes is all of the device's memory, or 0 if unknown.
+func (m Machine) MemoryBytes() int64 { return m.main.total }
+
+// device is a processor with its memory.
+type device struct {
+	// key names it in trials. It is empty on another machine.
+	key   string
+	isGPU bool
+	// free is what a model could have of total. Both are 0 if unknown.
+	free, total int64
+	// proven is the largest file that has run on a device whose memory is unknown.
+	proven     int64
+	rates      predict.Rates
+	calibrated time.Time
+	tests      predict.Tests
+}
+
+func (d device) memoryName() string {
+	if d.isGPU {
+		return "video memory"
+	}
+	return "RAM"
+}
+
+// forecast leaves out the model's own runs, so that it is a fair one to keep score of.
+func (d device) forecast(m Subject, contextTokens int) predict.Forecast {
+	others := d.tests.Where(func(t predict.Test) bool { return t.Calibrated.Equal(d.calibrated) && !t.Model.Is(m.identity()) })
+	return d.rates.Forecast(m.work, contextTokens, m.strangeness() != "").Refined(others)
+}
+
+func (d device) runsOf(m Subject) predict.Tests {
+	return d.tests.Where(func(t predict.Test) bool { return t.Model.Is(m.identity()) })
+}
+
+// resident is the chat's model, whose memory the next model may have.
+type resident struct {
+	ref       string
+	options   inference.LoadOptions
+	gpuLayers int
+	// pid is its process, if TokGauge started that, and process the name of the program.
+	pid     int
+	process string
+}
+
+func (r resident) isLoaded() bool { return r.ref != "" && (r.pid == 0 || hw.ResidentBytes(r.pid) > 0) }
+
+// Machines lists this machine's GPUs, the one with the most memory first, and then its CPU.
+func (s *Service) Machines() (machines []Machine) {
+	trials, _ := s.Store.Trials() // without them, predictions are only not refined
+	testsOn := func(key string) predict.Tests {
+		return slices.DeleteFunc(predict.TestsOf(trials), func(t predict.Test) bool { return t.Device != key })
+	}
+	heldRAM, heldOnGPUs := s.held()
+	cpu := s.cpu(heldRAM)
+	cpu.main.tests = testsOn(cpu.main.key)
+	gpus := s.Monitor.Sample().GPUs
+	for i, gpu := range gpus {
+		d := device{key: gpu.Name, isGPU: true, tests: testsOn(gpu.Name)}
+		if gpu.MemoryBytes != nil && gpu.MemoryUsedBytes != nil {
+			d.total, d.free = *gpu.MemoryBytes, min(max(*gpu.MemoryBytes-*gpu.MemoryUsedBytes, 0)+heldOnGPUs[gpu.UUID], *gpu.MemoryBytes)
+		}
+		machine := Machine{Name: "This machine · GPU", Here: true, spill: &cpu.main, Basis: "The driver does not give the " + gpu.Name + "'s bandwidth, so its speeds are unknown."}
+		if len(gpus) > 1 {
+			machine.Name += fmt.Sprint(" ", i+1)
+		}
+		if gpu.PeakBandwidth != nil {
+			d.rates = predict.FromBandwidth(*gpu.PeakBandwidth, true)
+			machine.Basis = "Speeds come from the " + gpu.Name + "'s peak bandwidth, and each run on it narrows them. The GPU is used through Ollama or llama-server."
+		}
+		machine.main = d
+		machines = append(machines, machine)
+	}
+	slices.SortStableFunc(machines, func(a, b Machine) int { return int(b.main.total>>20 - a.main.total>>20) })
+	return append(machines, cpu)
+}
+
+// held is the memory that the chat's model would give up: in RAM, and on each GPU by UUID.
+func (s *Service) held() (ram int64, onGPUs map[string]int64) {
+	s.mu.Lock()
+	r := s.resident
+	s.mu.Unlock()
+	if !r.isLoaded() {
+		return 0, nil
+	}
+	if r.process != "" {
+		onGPUs = s.Monitor.GPUMemoryOf(r.process)
+	}
+	pids := []int{r.pid}
+	if r.pid == 0 {
+		pids = hw.ProcessesNamed(r.process)
+	}
+	for _, pid := range pids {
+		ram += hw.PrivateBytes(pid)
+	}
+	return ram, onGPUs
+}
+
+func (s *Service) cpu(held int64) Machine {
+	machine := Machine{Name: "This machine · CPU", Here: true, main: device{key: s.cpuDevice()}}
+	d := &machine.main
+	if free := s.Bundled.FreeMemory(); free > 0 {
+		d.total = s.Monitor.Machine().MemoryBytes
+		d.free = min(free+held, d.total)
+	}
+	if calibration := store.Calibration.Get(s.Store); calibration.Device == d.key {
+		d.rates, d.calibrated = calibration.Rates, calibration.Date
+		machine.Basis = fmt.Sprintf("Speeds come from the calibration of %s, whose timings varied by %s.", calibration.Date.Local().Format("2 Jan 2006 15:04"), units.Percent(calibration.Noise))
+		if calibration.Disturbed {
+			machine.Basis += " Other programs were busy during it, so calibrate again when the machine is idle."
+		}
+	} else {
+		machine.Basis = "This machine is not calibrated, so speeds come from its memory bandwidth alone, with a wide range."
+		if peak := s.Machine().MemoryBandwidth; peak != nil {
+			d.rates = predict.FromBandwidth(*peak, false)
+		}
+		d.rates.Threads = s.Bundled.Threads
+	}
+	if !s.Kernels().Tuned {
+		machine.Basis += " " + inference.UntunedWarning
+	}
+	return machine
+}
+
+// Hardware is a machine as its data sheet gives it.
+type Hardware struct {
+	// MemoryGiB is the device's own, and RAMGiB what a GPU may spill into; 0 for none.
+	MemoryGiB, RAMGiB float64
+	BandwidthGBps     float64
+	IsCPU             bool
+}
+
+// Machine refuses figures that no hardware has.
+func (h Hardware) Machine() (Machine, error) {
+	const slowest, fastest = 1, 100_000 // GB/s
+	if sound := h.BandwidthGBps >= slowest && h.BandwidthGBps <= fastest; !sound {
+		return Machine{}, errors.New("the bandwidth is missing or absurd; give it in GB/s, such as 360")
+	}
+	kind := "GPU"
+	if h.IsCPU {
+		kind = "CPU"
+	}
+	return Machine{
+		Name:  fmt.Sprintf("A %s with %g GiB at %g GB/s", kind, h.MemoryGiB, h.BandwidthGBps),
+		Basis: "Speeds come from the rated bandwidth alone, with a wide range. That says nothing of the wait for the first token.",
+		main:  device{isGPU: !h.IsCPU, rates: predict.FromBandwidth(h.BandwidthGBps*units.GB, !h.IsCPU)},
+	}.WithMemory(h.MemoryGiB, h.RAMGiB)
+}
+
+// usualRAMBandwidth is that of two channels of DDR4, for a machine whose own is not known.
+const usualRAMBandwidth = 50 * units.GB
+
+// WithMemory is another machine with its memory given, and any RAM beside a GPU.
+func (m Machine) WithMemory(memoryGiB, ramGiB float64) (Machine, error) {
+	const least, most = 0.5, 4096
+	if sound := memoryGiB >= least && memoryGiB <= most && ramGiB >= 0 && ramGiB <= most; !sound {
+		return Machine{}, errors.New("the memory is missing or absurd; give it in GB as on the box, such as 12")
+	}
+	m.main.setInstalled(int64(memoryGiB * units.GiB))
+	if ramGiB > 0 && m.main.isGPU {
+		m.spill = &device{rates: predict.FromBandwidth(usualRAMBandwidth, false)}
+		m.spill.setInstalled(int64(ramGiB * units.GiB))
+	}
+	return m, nil
+}
+
+// setInstalled leaves a rule-of-thumb part of the memory to the desktop, or to the system and other programs.
+func (d *device) setInstalled(bytes int64) {
+	reserved := min(bytes/4, 4*units.GiB)
+	if d.isGPU {
+		reserved = min(bytes/8, units.GiB/2)
+	}
+	d.total, d.free = bytes, bytes-reserved
+}

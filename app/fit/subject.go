@@ -1,0 +1,162 @@
+package fit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"tokgauge/app/library"
+	"tokgauge/inference"
+	"tokgauge/inference/gguf"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/blueprint"
+	"tokgauge/internal/predict"
+	"tokgauge/internal/workload"
+)
+
+// Subject is a model in one quantization, known by its header or its published dimensions.
+type Subject struct {
+	Name, Quant string
+	// Ref is set for a model that is here, and Repository, as "pull" takes it, for one to download.
+	Ref, Repository string
+
+	shape gguf.Shape
+	work  workload.Work
+}
+
+func newSubject(name, quant string, shape gguf.Shape) Subject {
+	return Subject{Name: name, Quant: quant, shape: shape, work: workload.Of(shape)}
+}
+
+// SizeBytes is that of its weights.
+func (m Subject) SizeBytes() int64 { return m.work.WeightBytes }
+
+// Parameters counts all experts.
+func (m Subject) Parameters() int64 { return m.work.Parameters }
+
+// Title is "Llama 3.1 8B at Q4_K_M".
+func (m Subject) Title() string { return strings.TrimSuffix(m.Name+" at "+QuantLabel(m.Quant), " at ") }
+
+// QuantLabel writes F16 as people say it.
+func QuantLabel(quant string) string { return cmp.Or(map[string]string{"F16": "FP16"}[quant], quant) }
+
+func (m Subject) identity() predict.Model {
+	return predict.Model{Parameters: m.work.Parameters, WeightBytes: m.work.WeightBytes}
+}
+
+func (m Subject) at(quant string) Subject {
+	return newSubject(m.Name, quant, blueprint.Quantized(m.shape, quant))
+}
+
+// hasCache reports whether the header shows what the model keeps of its context.
+func (m Subject) hasCache() bool { return len(m.work.Cache) > 0 || m.work.StateBytes > 0 }
+
+func (m Subject) isKnown() bool { return worker.Knows(m.shape.Architecture) }
+
+// strangeness says why the usual arithmetic may not hold, or is "".
+func (m Subject) strangeness() string {
+	switch {
+	case !m.hasCache():
+		return "Its header shows no attention heads, so the memory for its context is unknown and the range is wide."
+	case !m.isKnown():
+		return fmt.Sprintf("TokGauge does not know the architecture %q, and takes it for a transformer, so the memory may differ and the range is wide.", m.shape.Architecture)
+	case m.work.StateBytes > 0:
+		return "It has recurrent layers, whose work calibration does not time, so the range is wide."
+	}
+	return ""
+}
+
+// Find takes a model of the library or of Ollama, a file, a name from the
+// catalogue, or a repository, of which it fetches only the header.
+func (s *Service) Find(ctx context.Context, typed string) ([]Subject, error) {
+	model, err := s.Library.Resolve(typed, "")
+	if err == nil {
+		return only(s.describe(ctx, model))
+	}
+	if listed := s.fromCatalogue(typed); len(listed) > 0 {
+		return listed, nil
+	}
+	if _, missing := os.Stat(library.ExpandPath(typed)); missing != nil && library.IsRepository(typed) && !isPath(typed) {
+		return only(s.fromRepository(ctx, typed))
+	}
+	return nil, err
+}
+
+func isPath(typed string) bool {
+	typed = strings.Trim(typed, ` "'`)
+	isAddress := strings.Contains(typed, "/resolve/") || strings.Contains(typed, "/blob/") || strings.Contains(typed, ":")
+	return strings.HasPrefix(typed, "/") || gguf.HasExtension(typed) && !isAddress
+}
+
+func only(subject Subject, err error) ([]Subject, error) {
+	if err != nil {
+		return nil, err
+	}
+	return []Subject{subject}, nil
+}
+
+func (s *Service) fromRepository(ctx context.Context, typed string) (Subject, error) {
+	offer, _, err := s.Offer(ctx, typed)
+	if err != nil {
+		return Subject{}, err
+	}
+	header, err := s.Library.RemoteHeader(ctx, offer)
+	family, _ := gguf.SplitName(offer.Name)
+	subject := newSubject(family, cmp.Or(offer.Quant, header.Quant), header.Shape)
+	subject.Repository = strings.TrimSpace(typed)
+	return subject, err
+}
+
+// Offer finds the download for a subject's Repository. BF16 stands in for an F16 that it lacks.
+func (s *Service) Offer(ctx context.Context, repository string) (offer library.Offer, then []gguf.Quant, err error) {
+	listing, err := s.Library.List(ctx, repository)
+	if err != nil {
+		return offer, nil, err
+	}
+	offer, then, err = listing.Choose()
+	for _, other := range listing.Offers {
+		if err != nil && other.Quant == "BF16" && strings.HasSuffix(repository, ":F16") {
+			return other, nil, nil
+		}
+	}
+	return offer, then, err
+}
+
+// knownSubject is a subject with the state of the file that it was read from.
+type knownSubject struct {
+	Subject
+	stamp string
+}
+
+func (s *Service) describe(ctx context.Context, model library.Model) (Subject, error) {
+	stamp := model.Ref + model.Fingerprint()
+	s.mu.Lock()
+	latest := s.latest
+	s.mu.Unlock()
+	if latest.stamp == stamp {
+		return latest.Subject, nil
+	}
+	subject, err := s.read(ctx, model)
+	if subject.Ref = model.Ref; err == nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.latest = knownSubject{subject, stamp}
+	}
+	return subject, err
+}
+
+func (s *Service) read(ctx context.Context, model library.Model) (Subject, error) {
+	if model.Path != "" {
+		header, err := gguf.Read(model.Path)
+		return newSubject(model.Family(), header.Quant, header.Shape), err
+	}
+	backend, _ := s.Library.Open(model.Ref)
+	if identifier, able := backend.(inference.Identifier); able && model.IsOnOllama() {
+		if told := identifier.Identify(ctx); told.Shape != nil && !told.Cloud {
+			return newSubject(model.Family(), told.Quant, *told.Shape), nil
+		}
+	}
+	return Subject{}, fmt.Errorf("the server did not describe the tensors of %s; check that it runs and has the model, or give its GGUF file or repository", model.Name())
+}

@@ -1,0 +1,153 @@
+// Package calibrate measures a machine's rates with no model: it times layers
+// of random weights on the real engine.
+package calibrate
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"tokgauge/app/job"
+	"tokgauge/app/readout"
+	"tokgauge/hw"
+	"tokgauge/inference"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/predict"
+	"tokgauge/internal/units"
+)
+
+const (
+	// After budget a slow machine stops at fewestRounds of the main probes, and after twice that it leaves out the rare ones.
+	budget       = time.Minute
+	fewestRounds = 3
+	// pause lets the last probe's threads fall asleep.
+	pause = 25 * time.Millisecond
+)
+
+// letters are a token each. A varied prompt goes to varied experts.
+const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+// probe is a design in a worker of its own.
+type probe struct {
+	predict.Probe
+	backend *worker.Backend
+	pid     int
+	// sent counts its requests, to make each prompt's end a new one.
+	sent int
+}
+
+// session is one calibration.
+type session struct {
+	ctx    context.Context
+	host   worker.Host
+	folder string
+	probes []*probe
+	strain hw.Strain
+}
+
+// Run calibrates the bundled engine. folder holds one probe's file at a time.
+func Run(ctx context.Context, host worker.Host, folder string, report func(job.Progress)) (predict.Calibration, error) {
+	bytes := min(max(4*hw.CacheBytes(), 128*units.MB), 512*units.MB)
+	main, rare := mainDesigns(bytes), rareDesigns(bytes)
+	var needed int64
+	for _, d := range append(main, rare[0]) {
+		needed += d.work().BundledNeed(d.contextTokens(), 1, host.Threads).Total()
+	}
+	if free := host.FreeMemory(); 0 < free && free < needed {
+		return predict.Calibration{}, fmt.Errorf("calibrating needs %s of memory, but only %s is free; close other programs", units.Size(needed), units.Size(free))
+	}
+	s := &session{ctx: ctx, host: host, folder: folder}
+	defer s.close()
+	if err := s.measure(main, rare, report); err != nil {
+		return predict.Calibration{}, err
+	}
+	var timed []predict.Probe
+	for _, p := range s.probes {
+		timed = append(timed, p.Probe)
+	}
+	calibration := predict.Calibrate(timed, host.Threads)
+	calibration.Date, calibration.Disturbed = time.Now().UTC().Truncate(time.Second), s.strain.IsBusy()
+	return calibration, nil
+}
+
+func (s *session) close() {
+	for _, p := range s.probes {
+		_ = p.backend.Unload() // never fails
+	}
+}
+
+func (s *session) measure(main, rare []design, report func(job.Progress)) error {
+	const stepsInRound = 4 // a round takes about as long as making that many probes
+	began, total := time.Now(), int64(len(main)+stepsInRound*len(rare))
+	for i, d := range main {
+		report(job.Progress{Stage: "Calibrating", Done: int64(i), Total: total})
+		if _, err := s.open(d); err != nil {
+			return err
+		}
+	}
+	resident := s.probes
+	for round, d := range rare {
+		report(job.Progress{Stage: "Calibrating", Done: int64(len(main) + stepsInRound*round), Total: total})
+		var turn []*probe
+		if round < fewestRounds || time.Since(began) < budget {
+			turn = append(turn, resident...)
+		}
+		release := func() error { return nil }
+		if time.Since(began) < 2*budget {
+			guest, err := s.open(d)
+			if err != nil {
+				return err
+			}
+			middle := len(turn) / 2
+			turn, release = slices.Concat([]*probe{guest}, turn[:middle], []*probe{guest}, turn[middle:], []*probe{guest}), guest.backend.Unload
+		}
+		for _, p := range turn {
+			if err := s.time(p); err != nil {
+				return err
+			}
+		}
+		_ = release() // never fails
+	}
+	return nil
+}
+
+// open makes a probe, loads it, and has it read its depth.
+func (s *session) open(d design) (*probe, error) {
+	path := filepath.Join(s.folder, "probe.gguf")
+	defer os.Remove(path) // the worker has its own copy by then
+	if err := d.WriteRandom(path, d.tensorType); err != nil {
+		return nil, fmt.Errorf("calibrating could not write its %s of test weights (%w); free some disk space", units.Size(d.work().WeightBytes), err)
+	}
+	p := &probe{Probe: predict.Probe{Work: d.work(), Conditions: d.conditions}, backend: s.host.Open(path)}
+	s.probes = append(s.probes, p)
+	loaded, err := p.backend.Load(s.ctx, inference.LoadOptions{ContextTokens: d.contextTokens()}, func(float64) {})
+	if p.pid = loaded.PID; err == nil && d.conditions.Depth > 0 {
+		_, err = p.ask(s.ctx)
+	}
+	return p, err
+}
+
+func (p *probe) ask(ctx context.Context) (readout.Run, error) {
+	p.sent++
+	c, meter := p.Conditions, readout.NewMeter("")
+	text := strings.Repeat(".", c.Depth) + strings.Repeat(letters, c.PromptTokens)[p.sent%len(letters):][:c.PromptTokens]
+	request := inference.Request{Messages: []inference.Message{{Role: inference.User, Content: text}}, Sampling: inference.Sampling{MaxTokens: c.OutputTokens}, Endless: true}
+	timing, err := p.backend.Generate(ctx, request, meter)
+	meter.Finish(timing)
+	return meter.Read().Run, err
+}
+
+func (s *session) time(p *probe) error {
+	time.Sleep(pause)
+	stop := hw.WatchStrain([]int{p.pid})
+	run, err := p.ask(s.ctx)
+	if s.strain.Add(stop()); err != nil {
+		return err
+	}
+	p.Tokens, p.Prompts = append(p.Tokens, 1 / *run.Speed), append(p.Prompts, run.FirstToken.Seconds())
+	return nil
+}

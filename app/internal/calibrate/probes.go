@@ -1,0 +1,72 @@
+package calibrate
+
+import (
+	"tokgauge/internal/blueprint"
+	"tokgauge/internal/predict"
+	"tokgauge/internal/workload"
+)
+
+// design is a probe before it is made.
+type design struct {
+	blueprint.Blueprint
+	tensorType string
+	conditions predict.Conditions
+}
+
+func (d design) work() workload.Work {
+	return workload.Of(blueprint.Quantized(d.Shape(), d.tensorType))
+}
+
+func (d design) contextTokens() int {
+	return workload.Cells(d.conditions.Depth + d.conditions.PromptTokens + d.conditions.OutputTokens)
+}
+
+func newDesign(tensorType string, layers, width, feedForward, heads, kvHeads, headSize int64) design {
+	return design{tensorType: tensorType, conditions: predict.Conditions{PromptTokens: 32, OutputTokens: 7}, Blueprint: blueprint.Blueprint{
+		Architecture: "llama", Layers: layers, Width: width, FeedForward: feedForward, Heads: heads, KVHeads: kvHeads, HeadSize: headSize,
+		Vocabulary: 320, ContextTokens: workload.WholeCacheTokens, TiedOutput: true,
+	}}
+}
+
+// grownTo adds layers until a token reads more than the processor's cache can keep.
+func (d design) grownTo(bytes int64) design {
+	for d.work().ActiveBytes < bytes {
+		d.Layers++
+	}
+	return d
+}
+
+// wide has rows about as long as those of the models that people run.
+func wide(tensorType string, bytes int64) design {
+	return newDesign(tensorType, 2, 2560, 6144, 20, 4, 128).grownTo(bytes)
+}
+
+// mainDesigns are timed in every round: the grid's types, and one for each further term.
+func mainDesigns(bytes int64) []design {
+	experts := newDesign("Q4_K", 2, 1536, 768, 12, 4, 128)
+	experts.Experts, experts.ExpertsUsed = 24, 8
+	narrow := newDesign("Q8_0", 2, 640, 1280, 10, 2, 64).grownTo(bytes * 3 / 4)
+	narrow.conditions.PromptTokens = 80 // small models read in large batches
+	vocabulary := newDesign("Q8_0", 1, 64, 64, 1, 1, 64)
+	vocabulary.Vocabulary = 100_000
+	deep := func(layers, heads, kvHeads, headSize int64) design {
+		d := newDesign("Q8_0", layers, 128, 128, heads, kvHeads, headSize)
+		d.conditions.Depth = 960
+		return d
+	}
+	return []design{
+		wide("F16", bytes), wide("Q8_0", bytes), wide("Q6_K", bytes), wide("Q4_K", bytes),
+		narrow, experts.grownTo(bytes / 2), vocabulary,
+		deep(12, 16, 4, 64), deep(8, 16, 4, 128), deep(16, 8, 8, 128),
+	}
+}
+
+// rareDesigns take turns, one in each round, so that memory need not hold them all.
+func rareDesigns(bytes int64) (designs []design) {
+	for _, tensorType := range []string{"Q5_0", "Q4_0", "Q5_K", "BF16", "IQ4_XS", "Q3_K", "MXFP4", "Q2_K"} {
+		d := wide(tensorType, bytes*3/4)
+		d.conditions = predict.Conditions{PromptTokens: 16, OutputTokens: 5}
+		designs = append(designs, d)
+	}
+	return designs
+}

@@ -1,0 +1,107 @@
+package predict
+
+import (
+	"math"
+
+	"tokgauge/app/result"
+)
+
+// What is usual where nothing was measured.
+const (
+	// A GPU streams weights at most of its rated bandwidth, and pays for starting each layer's work.
+	gpuShare     = 0.85
+	gpuLayerCost = Seconds(90e-6)
+	// A CPU gets far less, as unpacking takes compute.
+	cpuShare = 0.55
+	// nominalPrompt only gives measurements something to correct: its doubt keeps it from being shown.
+	nominalPrompt = Seconds(1e-13)
+)
+
+// FromBandwidth is the rates of a device of which only the bandwidth is known, in bytes a second.
+func FromBandwidth(peak float64, isGPU bool) Rates {
+	r := Rates{Reading: Costs{Parameter: nominalPrompt}, Doubt: Doubt{Shared: 0.3, Own: 0.2}, PromptDoubt: Doubt{Shared: 4, Own: 0.3}}
+	cost := Seconds(1 / (cpuShare * peak))
+	r.Writing = Costs{AnyByte: cost, CacheByte: cost}
+	if isGPU {
+		cost = Seconds(1 / (gpuShare * peak))
+		r.Writing, r.Doubt = Costs{AnyByte: cost, CacheByte: cost, Layer: gpuLayerCost}, Doubt{Shared: 0.22, Own: 0.15}
+	}
+	return r
+}
+
+// Run is a model's measured speeds on another machine, in tok/s. A zero speed is unknown.
+type Run struct {
+	// Bytes are read for a token, and Parameters are those among them.
+	Bytes, Parameters, Layers int64
+	Speed, PromptSpeed        float64
+}
+
+// FromRuns fits a rate for bytes and a fixed cost to runs, one or more of which
+// have a speed. On a GPU the fixed cost goes with the layers. On a CPU it is
+// mostly unpacking, which goes with the parameters.
+func FromRuns(runs []Run, isGPU bool) Rates {
+	fixedTerm, unit := Parameter, func(r Run) float64 { return float64(r.Parameters) }
+	if isGPU {
+		fixedTerm, unit = Layer, func(r Run) float64 { return float64(r.Layers) }
+	}
+	rates := Rates{Sizes: [2]int64{math.MaxInt64, 0}, PromptDoubt: Doubt{Own: 0.3}}
+	var points []point
+	var prompts []float64
+	for _, r := range runs {
+		if r.Speed > 0 {
+			points = append(points, point{x: float64(r.Bytes) / unit(r), y: 1 / r.Speed / unit(r)})
+			rates.Sizes = [2]int64{min(rates.Sizes[0], r.Bytes), max(rates.Sizes[1], r.Bytes)}
+		}
+		if r.PromptSpeed > 0 {
+			prompts = append(prompts, 1/r.PromptSpeed/float64(r.Parameters))
+		}
+	}
+	slope, fixed, fitted := line(points)
+	if rates.Doubt.Own = 0.08; !fitted {
+		rates.Doubt.Own, fixed = 0.17, 0
+		if isGPU {
+			fixed = min(float64(gpuLayerCost), medianOf(points, func(p point) float64 { return p.y })/2)
+		}
+		slope = medianOf(points, func(p point) float64 { return max(p.y-fixed, p.y/10) / p.x })
+	}
+	if !isGPU {
+		rates.Doubt.Shared = 0.15 // its rates differ by type in ways that a few runs do not show
+	}
+	for _, p := range points {
+		rates.Doubt.Own = max(rates.Doubt.Own, math.Abs(math.Log(p.y/(slope*p.x+fixed)))/nineInTen)
+	}
+	rates.Writing = Costs{AnyByte: Seconds(slope), CacheByte: Seconds(slope), fixedTerm: Seconds(fixed)}
+	if len(prompts) > 0 {
+		rates.Reading = Costs{Parameter: Seconds(result.Median(prompts))}
+	}
+	return rates
+}
+
+type point struct{ x, y float64 }
+
+func medianOf(points []point, figure func(point) float64) float64 {
+	var values []float64
+	for _, p := range points {
+		values = append(values, figure(p))
+	}
+	return result.Median(values)
+}
+
+// line is Theil and Sen's, from the pairs that lie far enough apart for noise not to set the slope.
+func line(points []point) (slope, intercept float64, fitted bool) {
+	const apart = 1.3
+	var slopes []float64
+	for _, a := range points {
+		for _, b := range points {
+			if b.x > apart*a.x {
+				slopes = append(slopes, (b.y-a.y)/(b.x-a.x))
+			}
+		}
+	}
+	if len(slopes) == 0 {
+		return 0, 0, false
+	}
+	slope = result.Median(slopes)
+	intercept = medianOf(points, func(p point) float64 { return p.y - slope*p.x })
+	return slope, intercept, slope > 0 && intercept >= 0
+}

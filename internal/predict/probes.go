@@ -1,0 +1,95 @@
+package predict
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"tokgauge/app/result"
+	"tokgauge/internal/workload"
+)
+
+// Calibration is the rates that were measured on a device.
+type Calibration struct {
+	// Device names the hardware and the kernels that they hold for.
+	Device string    `json:"device"`
+	Date   time.Time `json:"date"`
+	Rates  Rates     `json:"rates"`
+	// Noise is how much a timing differed from its median, as a median share.
+	Noise float64 `json:"noise"`
+	// Disturbed is set when other programs took cores meanwhile.
+	Disturbed bool `json:"disturbed,omitempty"`
+}
+
+// Probe is a small model's timings, one of each for each round.
+type Probe struct {
+	Work       workload.Work
+	Conditions Conditions
+	// Tokens are the mean times for a token, and Prompts the times to the first.
+	Tokens, Prompts []float64
+}
+
+// Calibrate finds the costs that best explain the probes' median times.
+func Calibrate(probes []Probe, threads int) Calibration {
+	types := map[Term]bool{}
+	var deviations []float64
+	for _, p := range probes {
+		for tensorType := range p.Work.Body {
+			types[Term(tensorType)] = true
+		}
+		for _, seconds := range p.Tokens {
+			deviations = append(deviations, math.Abs(seconds/result.Median(p.Tokens)-1))
+		}
+	}
+	delete(types, "F32") // only norms and routers, too few to time
+	terms := func(others ...Term) []Term { return append(slices.Sorted(maps.Keys(types)), others...) }
+	// unit gives every other type a cost of 0, or it would be guessed from this one.
+	unit := func(term Term) Costs { return Costs{AnyByte: 0, term: 1} }
+	c := Calibration{Rates: Rates{Threads: threads}, Noise: result.Median(deviations)}
+	forecast := func(r Rates, p Probe) Forecast { return r.Forecast(p.Work, workload.WholeCacheTokens, false) }
+	c.Rates.Writing = solve(probes, terms(Layer, Candidate, Score, Product, CacheByte), func(p Probe, term Term) float64 {
+		return float64(forecast(Rates{Writing: unit(term), Threads: threads}, p).TokenTime(p.Conditions)) / result.Median(p.Tokens)
+	})
+	c.Rates.Reading = solve(probes, terms(Row, ExpertByte, Score, Product), func(p Probe, term Term) float64 {
+		once, whole := forecast(c.Rates, p), result.Median(p.Prompts)
+		return float64(forecast(Rates{Reading: unit(term), Threads: threads}, p).PromptTime(p.Conditions)) / max(whole-float64(once.Tail+once.Fixed), whole/10)
+	})
+	// A machine that is noisy within a minute also drifts between one hour and the next.
+	drift := max(2*c.Noise, 0.04)
+	c.Rates.Doubt, c.Rates.PromptDoubt = Doubt{Shared: drift, Own: 0.08}, Doubt{Shared: drift, Own: 0.14}
+	return c
+}
+
+// solve is non-negative least squares by coordinate descent. share is the part
+// of a probe's time that a term would explain at a cost of 1, so that errors count as ratios.
+func solve(probes []Probe, terms []Term, share func(Probe, Term) float64) Costs {
+	const sweeps = 20_000
+	columns, costs, left := make([][]float64, len(terms)), make([]float64, len(terms)), slices.Repeat([]float64{1}, len(probes))
+	for i, term := range terms {
+		for _, p := range probes {
+			columns[i] = append(columns[i], share(p, term))
+		}
+	}
+	for range sweeps {
+		for i, column := range columns {
+			var along, length float64
+			for row, value := range column {
+				along, length = along+value*left[row], length+value*value
+			}
+			if length == 0 {
+				continue
+			}
+			step := max(along/length, -costs[i])
+			costs[i] += step
+			for row, value := range column {
+				left[row] -= step * value
+			}
+		}
+	}
+	solved := Costs{}
+	for i, term := range terms {
+		solved[term] = Seconds(costs[i])
+	}
+	return solved
+}
