@@ -52,16 +52,13 @@ func newBenchmarksScreen(w *window) *benchmarksScreen {
 		w.reloadReports()
 	}}
 	s.planner = newPlanner(w, s.start)
-	cancel := kit.NewLink(kit.Action, "Cancel", func() {
+	s.progressCard = newProgressCard(s.progress, func() {
 		if s.running != nil {
 			s.running.Cancel()
 		}
 	})
-	s.progressCard = kit.Card(kit.Fill{Color: look.Raised, Radius: look.Radius},
-		container.New(layout.NewCustomPaddedLayout(8, 8, 14, 6), kit.Spread(kit.Middle(s.progress), cancel)))
-	s.progressCard.Hide()
 
-	s.picker, s.usePicker = newPicker("", s.showSaved), newPicker("", s.showUses)
+	s.picker, s.usePicker = newPicker("", s.showSaved), newPicker("", func() { w.showUses(s.usePicker, func() { s.show(s.shown) }) })
 	s.picker.Shrinks = true
 	export := w.newExportPicker(func() ([]result.Report, findings.Sheet) { return []result.Report{s.shown}, s.sheet.Shown })
 	s.results = kit.Column(14, kit.NewBox(kit.Fill{Color: look.Line}), toolbar(s.picker, s.usePicker, export), s.sheet.Container)
@@ -72,6 +69,14 @@ func newBenchmarksScreen(w *window) *benchmarksScreen {
 	return s
 }
 
+// newProgressCard starts hidden.
+func newProgressCard(progress *kit.Figure, cancel func()) *fyne.Container {
+	card := kit.Card(kit.Fill{Color: look.Raised, Radius: look.Radius},
+		container.New(layout.NewCustomPaddedLayout(8, 8, 14, 6), kit.Spread(kit.Middle(progress), kit.NewLink(kit.Action, "Cancel", cancel))))
+	card.Hide()
+	return card
+}
+
 // prepare opens the screen with a kind of benchmark chosen.
 func (s *benchmarksScreen) prepare(kind *benchmarkKind, refs ...string) {
 	s.planner.choose(kind, refs)
@@ -80,8 +85,8 @@ func (s *benchmarksScreen) prepare(kind *benchmarkKind, refs ...string) {
 
 func (s *benchmarksScreen) start() {
 	plan, err := s.planner.plan()
-	if err == nil && s.w.chat.reply != nil {
-		err = errors.New("a reply is still being written; stop it or wait for it")
+	if err == nil && s.running == nil {
+		err = s.w.inTheWay()
 	}
 	var running *bench.Benchmark
 	if err == nil {
@@ -91,6 +96,7 @@ func (s *benchmarksScreen) start() {
 		return
 	}
 	s.problem.show("")
+	s.w.fit.stopCalibrating()
 	s.setRunning(running)
 	s.w.follow(running.Job, s.frames(running), func(err error) {
 		s.setRunning(nil)

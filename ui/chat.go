@@ -12,6 +12,7 @@ import (
 	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app/chat"
+	"tokgauge/app/fit"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
 	"tokgauge/ui/internal/kit"
@@ -21,11 +22,12 @@ import (
 // chatScreen is the open chat and what can be done with it.
 type chatScreen struct {
 	screen
-	w          *window
-	header     *header
-	transcript *transcript.View
-	welcome    *welcome
-	composer   *composer
+	w           *window
+	header      *header
+	transcript  *transcript.View
+	welcome     *welcome
+	composer    *composer
+	forewarning *forewarning
 
 	current store.Chat
 	thread  []store.Message
@@ -40,6 +42,7 @@ type chatScreen struct {
 func newChatScreen(w *window) *chatScreen {
 	c := &chatScreen{w: w, drafts: map[int64]draft{}}
 	c.screen = screen{name: "Chat", problem: w.newProblem(), entered: func() { c.composer.focus() }}
+	c.forewarning = newForewarning(c)
 	c.header, c.welcome, c.composer = newHeader(c), newWelcome(c), newComposer(c)
 	c.transcript = transcript.New(transcript.Actions{
 		Edit: c.composer.beginEdit, Retry: c.retry, RetryWith: c.offerOtherModels, ShowVersion: c.showVersion, Inspect: w.panel.show, OpenLink: c.openLink,
@@ -71,6 +74,7 @@ func (c *chatScreen) open(opened store.Chat) {
 	c.problem.show("")
 	c.current = opened
 	c.reload(true)
+	c.forewarning.update()
 	c.w.sidebar.markChat()
 	c.w.showChat()
 }
@@ -112,11 +116,12 @@ func (c *chatScreen) modelsChanged() {
 	c.current.Model = cmp.Or(c.current.Model, c.w.models.firstUsable())
 	c.header.update(c.lastRun())
 	c.composer.update(c.lastRun())
+	c.forewarning.update()
 	c.welcome.update()
 }
 
 func (c *chatScreen) selectModel(ref string) {
-	c.current.Model = ref
+	c.current.Model, c.current.Options.Load.Force = ref, false
 	c.problem.show("")
 	c.w.report(store.LastModel.Set(c.w.app.Store, ref))
 	c.save()
@@ -126,6 +131,7 @@ func (c *chatScreen) selectModel(ref string) {
 
 // save stores the current chat's settings. A new chat waits for its first message.
 func (c *chatScreen) save() {
+	c.forewarning.update()
 	if c.current.ID != 0 {
 		c.w.report(c.w.app.Store.UpdateChat(c.current))
 		c.w.sidebar.reload()
@@ -160,6 +166,8 @@ func (c *chatScreen) begin(start func() (*chat.Reply, error)) bool {
 		return false
 	}
 	c.problem.show("")
+	c.w.fit.stopCalibrating()
+	c.forewarning.show(fit.Outlook{})
 	if c.current.ID == 0 {
 		c.newOptions = store.Options{}
 	}
@@ -194,6 +202,9 @@ func (c *chatScreen) finish(reply *chat.Reply, err error) {
 	c.problem.show("") // any was of this reply being in the way
 	c.w.sidebar.markChat()
 	c.reload(false)
+	if reply.Read().Run.Status == readout.Failed {
+		c.forewarning.look() // it may be for want of memory
+	}
 	// The engine's faults stand in the transcript. Any other is a failure to
 	// save, so the text is shown from memory.
 	if reading := reply.Read(); err != nil && reading.Run.Problem == "" {

@@ -104,7 +104,7 @@ func (p *readoutPanel) show(run readout.Run) {
 	}
 	p.machine.Set(machine)
 	kit.SetVisible(p.machineSection, len(machine) > 0)
-	title, text := explainCeiling(run)
+	title, text := explainSpeed(run)
 	p.cardTitle.Set(title)
 	p.card.Set(text)
 }
@@ -120,13 +120,23 @@ func (p *readoutPanel) showFeel(speed *float64) {
 	p.feel.Tint(feelColors[feel].text, feelColors[feel].ground)
 }
 
-func explainCeiling(run readout.Run) (title, text string) {
+func explainSpeed(run readout.Run) (title, text string) {
 	switch {
 	case run.Remote:
 		return "On a server", "The speeds include the network. The server's hardware cannot be seen from here, so no gauges are shown."
+	case run.Limit != nil:
+		return limitTitle(run), run.Limit.Evidence + " " + run.Limit.Remedy
 	case run.Ceiling() != nil:
 		return "Memory allows " + run.CeilingFigure().Value,
 			fmt.Sprintf("Each token reads %s, so only a smaller file or faster memory raises that ceiling.", units.Size(*run.BytesPerToken))
 	}
 	return "Nothing here is guessed", "A figure is measured, marked " + readout.EstimateMark + " as an estimate, or unknown. Point at one to see what it means."
+}
+
+func limitTitle(run readout.Run) string {
+	question := "Why is it slow? "
+	if *run.Speed >= readout.FluidSpeed {
+		question = "What limits it? "
+	}
+	return question + capitalized(run.Limit.Cause)
 }

@@ -51,6 +51,7 @@ func (w *window) shortcuts() []shortcut {
 		{"F2", "Rename the chat", fyne.KeyF2, 0, onSaved(w.renameChat)},
 		{"Ctrl+S", "Export the chat as Markdown", fyne.KeyS, ctrl, onSaved(w.exportChat)},
 		{"Ctrl+Shift+D", "Delete the chat", fyne.KeyD, ctrl | shift, onSaved(w.deleteChat)},
+		{"Ctrl+I", "What fits", fyne.KeyI, ctrl, func() { w.show(&w.fit.screen) }},
 		{"Ctrl+L", "Models", fyne.KeyL, ctrl, func() { w.show(&w.library.screen) }},
 		{"Ctrl+B", "Benchmarks", fyne.KeyB, ctrl, func() { w.show(&w.benchmarks.screen) }},
 		{"Ctrl+Shift+B", "Machines", fyne.KeyB, ctrl | shift, func() { w.show(&w.machines.screen) }},

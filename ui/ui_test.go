@@ -19,6 +19,7 @@ import (
 	"tokgauge/app/library"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
+	"tokgauge/inference"
 	"tokgauge/internal/testkit"
 	"tokgauge/ui/internal/kit"
 )
@@ -34,8 +35,10 @@ func reopenWindow(t *testing.T) *window {
 	a, err := app.Open()
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = a.Close() })
+	a.Fit.Kernels = func() inference.Kernels { return inference.Kernels{Name: "test", Tuned: true} } // a test binary is no worker
 	w := newWindow(t.Context(), test.NewTempApp(t), a)
 	w.spawn = func(work func()) { work() }
+	w.fit.declined = true
 	return w
 }
 

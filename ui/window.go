@@ -48,6 +48,7 @@ type window struct {
 
 	tips       *kit.Tips
 	models     *available
+	fit        *fitScreen
 	library    *modelsScreen
 	benchmarks *benchmarksScreen
 	machines   *machinesScreen
@@ -95,10 +96,10 @@ func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	w.models = &available{w: w}
 	w.panel = newReadoutPanel(w.tips)
 	w.chat = newChatScreen(w)
-	w.library = newModelsScreen(w)
+	w.fit, w.library = newFitScreen(w), newModelsScreen(w)
 	w.benchmarks, w.machines = newBenchmarksScreen(w), newMachinesScreen(w)
 	w.settings = newSettingsScreen(w)
-	w.screens, w.current = []*screen{&w.chat.screen, &w.library.screen, &w.benchmarks.screen, &w.machines.screen, &w.settings.screen}, &w.chat.screen
+	w.screens, w.current = []*screen{&w.chat.screen, &w.fit.screen, &w.library.screen, &w.benchmarks.screen, &w.machines.screen, &w.settings.screen}, &w.chat.screen
 	w.sidebar = newSidebar(w)
 
 	w.frame = container.New(kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }}, w.sidebar.root)

@@ -36,6 +36,9 @@ func (s *Service) FromResults(reports []result.Report) ([]Machine, error) {
 	var machines []Machine
 	for _, group := range groups {
 		if machine, usable := machineOf(group, known); usable {
+			if slices.ContainsFunc(machines, func(m Machine) bool { return m.Name == machine.Name }) {
+				machine.Name += fmt.Sprintf(" · %s (%d)", group[0].Engine, len(machines)+1)
+			}
 			machines = append(machines, machine)
 		}
 	}
@@ -50,7 +53,7 @@ func (s *Service) FromResults(reports []result.Report) ([]Machine, error) {
 }
 
 func setupOf(e findings.Entry) string {
-	return fmt.Sprint(e.Hardware(), e.Device, e.Engine, e.Threads)
+	return fmt.Sprint(e.Hardware(), e.Device, e.Engine, e.Threads, e.Report.Machine.MemoryBytes)
 }
 
 var partlyOnGPU = regexp.MustCompile(`\b(\d+) GPU layers`)

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,9 +29,6 @@ type Machine struct {
 
 // IsGPU reports whether the device is one, or a chip that shares its memory with one.
 func (m Machine) IsGPU() bool { return m.main.isGPU }
-
-// MemoryBytes is all of the device's memory, or 0 if unknown.
-func (m Machine) MemoryBytes() int64 { return m.main.total }
 
 // device is a processor with its memory.
 type device struct {
@@ -86,23 +84,30 @@ func (s *Service) Machines() (machines []Machine) {
 	cpu.main.tests = testsOn(cpu.main.key)
 	gpus := s.Monitor.Sample().GPUs
 	for i, gpu := range gpus {
-		d := device{key: gpu.Name, isGPU: true, tests: testsOn(gpu.Name)}
-		if gpu.MemoryBytes != nil && gpu.MemoryUsedBytes != nil {
-			d.total, d.free = *gpu.MemoryBytes, min(max(*gpu.MemoryBytes-*gpu.MemoryUsedBytes, 0)+heldOnGPUs[gpu.UUID], *gpu.MemoryBytes)
-		}
-		machine := Machine{Name: "This machine · GPU", Here: true, spill: &cpu.main, Basis: "The driver does not give the " + gpu.Name + "'s bandwidth, so its speeds are unknown."}
-		if len(gpus) > 1 {
+		machine := gpuMachine(gpu, heldOnGPUs[gpu.UUID])
+		if machine.spill, machine.main.tests = &cpu.main, testsOn(gpu.Name); len(gpus) > 1 {
 			machine.Name += fmt.Sprint(" ", i+1)
 		}
-		if gpu.PeakBandwidth != nil {
-			d.rates = predict.FromBandwidth(*gpu.PeakBandwidth, true)
-			machine.Basis = "Speeds come from the " + gpu.Name + "'s peak bandwidth, and each run on it narrows them. The GPU is used through Ollama or llama-server."
-		}
-		machine.main = d
 		machines = append(machines, machine)
 	}
-	slices.SortStableFunc(machines, func(a, b Machine) int { return int(b.main.total>>20 - a.main.total>>20) })
+	slices.SortStableFunc(machines, func(a, b Machine) int { return cmp.Compare(b.main.total, a.main.total) })
 	return append(machines, cpu)
+}
+
+// gpuMachine counts what the chat's model holds as free, since the next model takes its place.
+func gpuMachine(gpu hw.GPUSample, held int64) Machine {
+	machine := Machine{
+		Name: "This machine · GPU", Here: true, main: device{key: gpu.Name, isGPU: true},
+		Basis: "The driver does not give the " + gpu.Name + "'s bandwidth, so its speeds are unknown.",
+	}
+	if total, used := gpu.MemoryBytes, gpu.MemoryUsedBytes; total != nil && used != nil {
+		machine.main.total, machine.main.free = *total, *total-min(max(*used-held, 0), *total)
+	}
+	if gpu.PeakBandwidth != nil {
+		machine.main.rates = predict.FromBandwidth(*gpu.PeakBandwidth, true)
+		machine.Basis = "Speeds come from the " + gpu.Name + "'s peak bandwidth, and each run on it narrows them. The GPU is used through Ollama or llama-server."
+	}
+	return machine
 }
 
 // held is the memory that the chat's model would give up: in RAM, and on each GPU by UUID.

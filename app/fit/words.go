@@ -103,6 +103,15 @@ func (c Cell) MemoryOfFree() string {
 	return c.Memory() + " of " + units.Size(c.FreeBytes()) + " free"
 }
 
+// MemoryInShort is MemoryOfFree in the least room: "≈10.9 of 11.4 GB".
+func (c Cell) MemoryInShort() string {
+	if c.machine.main.total == 0 || !c.hasCache() {
+		return c.Memory()
+	}
+	inGB := func(bytes int64) string { return units.Number(float64(bytes) / units.GB) }
+	return about + inGB(c.Need.Total()) + " of " + inGB(c.FreeBytes()) + " GB"
+}
+
 func (c Cell) memoryAgainstFree() string { return c.MemoryOfFree() + " " + c.machine.main.memoryName() }
 
 // Shortage says in a sentence why the model does not fit and what would help, or is "".

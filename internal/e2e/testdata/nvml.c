@@ -1,5 +1,6 @@
 // A stand-in for NVIDIA's libnvidia-ml.so.1, with an RTX 3060, an H100 and a
 // device that reports next to nothing. With OLD_DRIVER it lacks the newer symbols.
+// With NVML_TEST_FREE_MIB in the environment there is only the first, with that much free.
 #include <nvml.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +30,7 @@ const char *nvmlErrorString(nvmlReturn_t status) { return "stand-in error"; }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) {
     if (getenv("NVML_TEST_NO_DRIVER")) abort();  // nothing may be called after a failed start
-    *count = 3;
+    *count = getenv("NVML_TEST_FREE_MIB") ? 1 : 3;
     return NVML_SUCCESS;
 }
 
@@ -49,7 +50,9 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned size) {
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
-    REPORT((memory->total = (unsigned long long)GPU(device)->gib << 30, memory->used = 6ULL << 30));
+    const char *free_mib = getenv("NVML_TEST_FREE_MIB");
+    unsigned long long total = (unsigned long long)GPU(device)->gib << 30;
+    REPORT((memory->total = total, memory->used = free_mib ? total - (atoll(free_mib) << 20) : 6ULL << 30));
 }
 
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned *mhz) {

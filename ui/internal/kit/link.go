@@ -19,6 +19,8 @@ type Link struct {
 	Shrinks bool
 	// Trailer stands at the right edge.
 	Trailer fyne.CanvasObject
+	// Face, if set, is drawn in the place of the text.
+	Face func(*Pen, fyne.Size)
 
 	text             string
 	font             Font
@@ -96,13 +98,17 @@ func (l *Link) Least() fyne.Size {
 func (l *Link) Draw(size fyne.Size) []fyne.CanvasObject {
 	l.pen.Begin()
 	fill := Fill{Color: l.Fill.Color, Border: l.Fill.Border, Radius: look.Radius - 2}
-	if l.hovered && fill.Color != look.AccentWash {
+	if l.hovered && (fill.Color != look.AccentWash || l.Face != nil) {
 		fill.Color = look.Line
 	}
 	if l.focused {
 		fill.Border = look.Accent
 	}
 	l.pen.Box(AreaOf(size), fill)
+	if l.Face != nil {
+		l.Face(&l.pen, size)
+		return l.pen.Objects()
+	}
 	text := Area{X: l.Inset.Width, Width: size.Width - 2*l.Inset.Width, Height: size.Height}
 	if l.Trailer != nil {
 		text.Width -= trailerSize

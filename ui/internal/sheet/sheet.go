@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app/findings"
 	"tokgauge/ui/internal/kit"
@@ -35,7 +39,7 @@ func (v *View) Set(s findings.Sheet) {
 	v.Shown, v.Objects = s, nil
 	add := func(object fyne.CanvasObject) { v.Objects = append(v.Objects, object) }
 	if s.Advice != nil {
-		add(adviceCard(*s.Advice))
+		add(AdviceCard(*s.Advice, kit.Gap(0)))
 	}
 	for _, table := range s.Tables {
 		part := kit.Column(6, kit.NewLine(kit.Heading, strings.ToUpper(table.Title)), newGrid(table, v.tips))
@@ -69,11 +73,13 @@ func paragraphs(font kit.Font, texts []string) fyne.CanvasObject {
 	return column
 }
 
-func adviceCard(advice findings.Advice) fyne.CanvasObject {
+// AdviceCard has an action at its right.
+func AdviceCard(advice findings.Advice, action fyne.CanvasObject) fyne.CanvasObject {
 	ground := look.WarnWash
 	if advice.Meets {
 		ground = look.GoodWash
 	}
-	return kit.Card(kit.Fill{Color: ground, Radius: look.Radius}, kit.Pad(12, 16, kit.Column(4,
-		kit.NewParagraph(kit.Body.Bold().Sized(16), advice.Verdict), kit.NewParagraph(kit.Normal, strings.ToUpper(advice.Reason[:1])+advice.Reason[1:]+"."))))
+	first, length := utf8.DecodeRuneInString(advice.Reason)
+	text := kit.Column(4, kit.NewParagraph(kit.Body.Bold().Sized(16), advice.Verdict), kit.NewParagraph(kit.Normal, string(unicode.ToUpper(first))+advice.Reason[length:]+"."))
+	return kit.Card(kit.Fill{Color: ground, Radius: look.Radius}, kit.Pad(12, 16, kit.Spread(text, container.New(layout.NewCustomPaddedLayout(0, 0, 12, 0), action))))
 }

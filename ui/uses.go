@@ -13,25 +13,26 @@ import (
 	"tokgauge/ui/internal/kit"
 )
 
-func (s *benchmarksScreen) showUses() {
-	db := s.w.app.Store
+// showUses calls changed once another use or target is chosen.
+func (w *window) showUses(below fyne.CanvasObject, changed func()) {
+	db := w.app.Store
 	current, _ := db.FindUse("") // these names are all known ones
 	var items []*fyne.MenuItem
 	for _, usual := range result.Uses {
 		use, _ := db.FindUse(usual.Name)
 		label := capitalized(use.Name) + ": " + cmp.Or(use.Target(), "the highest total throughput")
 		items = append(items, &fyne.MenuItem{Label: label, Checked: use.Name == current.Name, Action: func() {
-			s.w.report(store.Use.Set(db, use.Name))
-			s.show(s.shown)
+			w.report(store.Use.Set(db, use.Name))
+			changed()
 		}})
 	}
 	if current.Name != result.Batch {
-		items = append(items, fyne.NewMenuItemSeparator(), fyne.NewMenuItem("Change the targets for "+current.Name+"…", func() { s.editTargets(current) }))
+		items = append(items, fyne.NewMenuItemSeparator(), fyne.NewMenuItem("Change the targets for "+current.Name+"…", func() { w.editTargets(current, changed) }))
 	}
-	s.w.showMenu(s.usePicker, items...)
+	w.showMenu(below, items...)
 }
 
-func (s *benchmarksScreen) editTargets(use result.Use) {
+func (w *window) editTargets(use result.Use, changed func()) {
 	target := func(label string, value float64, set func(float64)) numberField {
 		shown := &value
 		if value == 0 {
@@ -48,7 +49,7 @@ func (s *benchmarksScreen) editTargets(use result.Use) {
 	grid, entries := numberGrid(len(fields), fields)
 	usual, _ := result.FindUse(use.Name)
 	note := fmt.Sprintf("The usual target is %s. The first answer comes after %d tokens of reasoning.", usual.Target(), result.ReasoningTokens)
-	s.w.ask(question{title: "Targets for " + use.Name, accept: "Save", width: 480, fields: entries, content: kit.Column(6, grid, kit.NewParagraph(kit.Note, note)),
+	w.ask(question{title: "Targets for " + use.Name, accept: "Save", width: 480, fields: entries, content: kit.Column(6, grid, kit.NewParagraph(kit.Note, note)),
 		onAccept: func() error {
 			if err := readNumbers(fields); err != nil {
 				return err
@@ -57,9 +58,9 @@ func (s *benchmarksScreen) editTargets(use result.Use) {
 				return err
 			}
 			targets := map[string]result.Use{}
-			maps.Copy(targets, store.Targets.Get(s.w.app.Store))
+			maps.Copy(targets, store.Targets.Get(w.app.Store))
 			targets[use.Name] = use
-			return store.Targets.Set(s.w.app.Store, targets)
+			return store.Targets.Set(w.app.Store, targets)
 		},
-		then: func() { s.show(s.shown) }})
+		then: changed})
 }

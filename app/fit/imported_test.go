@@ -1,0 +1,60 @@
+package fit
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/exchange"
+	"tokgauge/app/result"
+)
+
+// ranAt is a result of a GPU that reads 400 GB/s, and takes 0.2 ms for each layer.
+func ranAt(model Subject) result.Result {
+	speed := 1 / (float64(model.work.ActiveBytes)/400e9 + 0.2e-3*float64(model.work.Layers))
+	return result.Result{Users: 1, Figures: result.Figures{Speed: &speed, PromptSpeed: new(1000.0)}, Setup: result.Setup{
+		Model: model.Name, Device: "RTX", Engine: "llama.cpp", Parameters: result.Count(model.Parameters()), SizeBytes: result.Count(model.SizeBytes()),
+	}}
+}
+
+func TestTwoQuantizationsGiveARateAndAFixedCost(t *testing.T) {
+	machines, err := newService(t).FromResults([]result.Report{{Results: []result.Result{ranAt(listed(t, "Llama 2 7B:Q4_K_M")), ranAt(listed(t, "Llama 2 7B:Q8_0"))}}})
+	require.NoError(t, err)
+	judge := func(typed string) Cell {
+		cell := machines[0].Judge(listed(t, typed), Question{PromptTokens: 1, ContextTokens: 64})
+		assert.InEpsilon(t, *ranAt(cell.Subject).Speed, cell.Speed.Value, 0.02, typed)
+		return cell
+	}
+	near, far := judge("Llama 2 7B:F16"), judge("Llama 3.3 70B:F16")
+	judge("Qwen3 30B-A3B:Q4_K_M")
+	assert.Greater(t, far.Speed.High/far.Speed.Low, 1.5*near.Speed.High/near.Speed.Low)
+	assert.Equal(t, FitUnknown, near.Fit, "the file does not give the memory")
+	assert.Equal(t, Fits, judge("Llama 3.2 1B:Q8_0").Fit, "but a larger model ran")
+	assert.InDelta(t, 0.128, machines[0].Judge(near.Subject, chatting).FirstToken.Value.Seconds(), 0.01)
+}
+
+func TestResultsThatWouldMisleadAreLeftOut(t *testing.T) {
+	for name, change := range map[string]func(*result.Result){
+		"unknown experts": func(r *result.Result) { r.Model, r.Parameters = "GLM-106B-A12B", 106e9 },
+		"a split":         func(r *result.Result) { r.Device = "70% RTX + 30% CPU" },
+		"few layers":      func(r *result.Result) { r.Settings = "20 GPU layers" },
+		"many users":      func(r *result.Result) { r.Users = 4 },
+		"no size":         func(r *result.Result) { r.SizeBytes = 0 },
+		"only a prompt":   func(r *result.Result) { r.Speed = nil },
+	} {
+		each := ranAt(listed(t, "Llama 2 7B:Q8_0"))
+		change(&each)
+		_, err := newService(t).FromResults([]result.Report{{Results: []result.Result{each}}})
+		assert.ErrorContains(t, err, "none of these results", name)
+	}
+}
+
+func TestAResultFileBringsItsMachinesMemory(t *testing.T) {
+	reports, err := exchange.Read("../exchange/testdata/format-1.json")
+	require.NoError(t, err)
+	machines, err := newService(t).FromResults(reports)
+	require.NoError(t, err)
+	assert.Equal(t, Fits, machines[0].Judge(listed(t, "Qwen3 14B:Q4_K_M"), chatting).Fit)
+	assert.Equal(t, TooLarge, machines[0].Judge(listed(t, "Llama 3.3 70B:Q4_K_M"), chatting).Fit)
+}

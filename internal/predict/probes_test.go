@@ -1,0 +1,66 @@
+package predict
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"tokgauge/internal/blueprint"
+	"tokgauge/internal/workload"
+)
+
+func workOf(quant string, layers, width, heads, kvHeads, headSize, vocabulary int64) workload.Work {
+	design := blueprint.Blueprint{Architecture: "llama", Layers: layers, Width: width, FeedForward: 3 * width, Heads: heads, KVHeads: kvHeads, HeadSize: headSize, Vocabulary: vocabulary, TiedOutput: true}
+	return workload.Of(blueprint.Quantized(design.Shape(), quant))
+}
+
+func TestCalibrationRecoversAMachineThroughNoiseAndStalls(t *testing.T) {
+	truth := Rates{Threads: 2,
+		Writing: Costs{"F16": 0.08e-9, "Q8_0": 0.13e-9, "Q4_K": 0.15e-9, "Q6_K": 0.13e-9, Layer: 1e-4, Candidate: 2e-8, Score: 2e-8, Product: 1e-10, CacheByte: 7e-11},
+		Reading: Costs{"F16": 0.01e-9, "Q8_0": 0.03e-9, "Q4_K": 0.02e-9, "Q6_K": 0.07e-9, Row: 3e-8, Score: 1e-8},
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	var probes []Probe
+	add := func(work workload.Work, depth int) {
+		p := Probe{Work: work, Conditions: Conditions{Depth: depth, PromptTokens: 32, OutputTokens: 7}}
+		f := truth.Forecast(work, 1024, false)
+		for round := range 8 {
+			noise := 1 + 0.03*random.NormFloat64() + map[bool]float64{true: 3}[round == len(probes)%8]
+			p.Tokens, p.Prompts = append(p.Tokens, noise*float64(f.TokenTime(p.Conditions))), append(p.Prompts, noise*float64(f.PromptTime(p.Conditions)))
+		}
+		probes = append(probes, p)
+	}
+	for _, quant := range []string{"F16", "Q8_0", "Q6_K", "Q4_K"} {
+		add(workOf(quant, 3, 2560, 20, 4, 128, 320), 0)
+	}
+	add(workOf("Q8_0", 30, 640, 10, 2, 64, 320), 0)
+	add(workOf("Q8_0", 1, 64, 1, 1, 64, 100_000), 0)
+	add(workOf("Q8_0", 12, 128, 16, 4, 64, 320), 960)
+	add(workOf("Q8_0", 8, 128, 16, 4, 128, 320), 960)
+	add(workOf("Q8_0", 16, 128, 8, 8, 128, 320), 960)
+
+	fitted := Calibrate(probes, 2).Rates
+	for _, unseen := range []workload.Work{workOf("Q4_K_M", 32, 4096, 32, 8, 128, 128_000), workOf("F16", 30, 576, 9, 3, 64, 49_000)} {
+		for _, depth := range []int{0, 4000} {
+			c, want, got := Conditions{Depth: depth, PromptTokens: 128, OutputTokens: 128}, truth.Forecast(unseen, 8192, false), fitted.Forecast(unseen, 8192, false)
+			assert.InEpsilon(t, want.Speed(c).Value, got.Speed(c).Value, 0.05)
+			assert.InEpsilon(t, want.FirstToken(c).Value, got.FirstToken(c).Value, 0.08)
+		}
+	}
+	timed, untimed := fitted.Forecast(workOf("Q4_K", 32, 4096, 32, 8, 128, 320), 4096, false), fitted.Forecast(workOf("IQ3_S", 32, 4096, 32, 8, 128, 320), 4096, false)
+	assert.Greater(t, untimed.Doubt.total(), 3*timed.Doubt.total(), "a type that was not timed gets a wide range")
+}
+
+func TestARangeWidensToHoldNineMissesInTen(t *testing.T) {
+	_, doubt := refine(Doubt{Shared: 0.05, Own: 0.05}, []float64{-0.4, -0.3, -0.2, -0.1, 0, 0, 0.1, 0.2, 0.3, 2})
+	assert.InDelta(t, 0.4, nineInTen*doubt.Own, 1e-9)
+}
+
+func TestAFirstTokenIsUnknownUntilARunHasTimedOne(t *testing.T) {
+	c := Conditions{PromptTokens: 500, OutputTokens: 100}
+	f := FromBandwidth(360e9, true).Forecast(workOf("Q8_0", 32, 4096, 32, 8, 128, 320), 4096, false)
+	assert.Nil(t, f.FirstToken(c))
+	run := Test{&Trial{Forecast: f}, Outcome{Conditions: c, Speed: 30, FirstToken: 400e6}}
+	assert.InDelta(t, 0.4, f.Refined(Tests{run}).FirstToken(c).Value.Seconds(), 0.01)
+}

@@ -1,0 +1,184 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+
+	"tokgauge/app/fit"
+	"tokgauge/app/job"
+	"tokgauge/app/result"
+	"tokgauge/internal/units"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+	"tokgauge/ui/internal/sheet"
+)
+
+// fitScreen shows what a machine can run.
+type fitScreen struct {
+	screen
+	w *window
+
+	machinePicker, usePicker, contextPicker *kit.Link
+	progress                                *kit.Figure
+	progressCard, advice, footerLinks       *fyne.Container
+	tiles                                   *tileGrid
+	title, basis, record                    *kit.Text
+	calibrateLink                           *kit.Link
+
+	// machines are this one's devices, those of imported results, and then those that were typed in.
+	machines, typed []fit.Machine
+	// chosen is the name of the one on show; the first stands in for one that has gone.
+	chosen          string
+	question        fit.Question
+	listed, checked []fit.Subject
+	grid            fit.Grid
+
+	calibrating *job.Job // nil if none runs
+	// declined is set once the user has cancelled a calibration or it has failed, so that it does not start unasked again.
+	declined bool
+}
+
+func newFitScreen(w *window) *fitScreen {
+	s := &fitScreen{w: w, progress: kit.NewFigure(kit.Row, w.tips), advice: kit.Column(0)}
+	s.screen = screen{name: "What fits", problem: w.newProblem(), entered: s.reload}
+	s.tiles = newTileGrid(s.showDetail)
+	s.machinePicker, s.contextPicker = newPicker("This machine", s.showMachines), newPicker("", s.showContexts)
+	s.usePicker = newPicker("", func() { w.showUses(s.usePicker, s.refresh) })
+	s.progressCard = newProgressCard(s.progress, func() {
+		s.declined = true
+		s.stopCalibrating()
+	})
+	s.basis, s.record = kit.NewParagraph(kit.Note, ""), kit.NewParagraph(kit.Normal.In(look.Muted), "")
+	s.calibrateLink = kit.NewLink(kit.Action, "Calibrate", s.calibrate)
+	s.footerLinks = container.NewHBox(kit.NewLink(kit.Action, "Track record", s.showRecord), s.calibrateLink)
+
+	pickers := container.New(layout.NewCustomPaddedHBoxLayout(8), s.machinePicker, s.usePicker, s.contextPicker)
+	s.title = kit.NewLine(kit.Title, "")
+	top := kit.Column(12, s.title, toolbar(pickers, kit.NewButton("Check another model…", s.askForModel)),
+		s.problem.card, s.progressCard, s.advice, s.tiles.heading)
+	s.root = container.NewBorder(
+		container.New(layout.NewCustomPaddedLayout(22, 10, 28, 28), top),
+		container.New(layout.NewCustomPaddedLayout(8, 14, 28, 20), kit.Spread(kit.Column(2, s.record, s.basis), s.footerLinks)), nil, nil,
+		container.NewVScroll(kit.Pad(1, 28, s.tiles.root)))
+	return s
+}
+
+// reload reads the free memory, the track record and the library anew.
+func (s *fitScreen) reload() {
+	service := s.w.app.Fit
+	s.refresh()
+	s.w.inBackground(func() func() {
+		machines, listed, calibrated := service.Machines(), service.Listed(), service.IsCalibrated()
+		reports, err := s.w.app.Store.Reports()
+		imported, _ := service.FromResults(slices.DeleteFunc(reports, isOwn)) // there need be none
+		return func() {
+			s.w.report(err)
+			s.machines, s.listed = append(machines, imported...), listed
+			if s.calibrateLink.Set("Calibrate"); calibrated {
+				s.calibrateLink.Set("Calibrate again")
+			}
+			s.refresh()
+			if !calibrated && !s.declined && s.w.current == &s.screen && s.w.inTheWay() == nil {
+				s.calibrate()
+			}
+		}
+	})
+}
+
+func isOwn(report result.Report) bool {
+	return !report.Imported && !slices.ContainsFunc(report.Results, func(r result.Result) bool { return r.Server > 0 })
+}
+
+// allMachines lets one whose memory was typed in take the place of the imported one.
+func (s *fitScreen) allMachines() []fit.Machine {
+	isRetyped := func(m fit.Machine) bool {
+		return slices.ContainsFunc(s.typed, func(typed fit.Machine) bool { return typed.Name == m.Name })
+	}
+	return append(slices.DeleteFunc(slices.Clone(s.machines), isRetyped), s.typed...)
+}
+
+func (s *fitScreen) machine() fit.Machine {
+	all := s.allMachines()
+	if len(all) == 0 {
+		return fit.Machine{Name: "This machine", Here: true}
+	}
+	return all[max(slices.IndexFunc(all, func(m fit.Machine) bool { return m.Name == s.chosen }), 0)]
+}
+
+func (s *fitScreen) refresh() {
+	// The machine's name gets what the other controls leave.
+	const othersWidth, leastForName = 600, 130
+	machine := s.machine()
+	s.question.Use, _ = s.w.app.Store.FindUse("") // a stored name is a known one
+	s.machinePicker.Set(kit.Normal.Fit(machine.Name, max(s.root.Size().Width-othersWidth, leastForName)))
+	s.usePicker.Set("For: " + capitalized(s.question.Use.Name))
+	s.contextPicker.Set("Context: " + units.Count(s.question.Context()))
+	s.title.Set(map[bool]string{true: "What this machine can run", false: "What that machine can run"}[machine.Here])
+	s.basis.Set(machine.Basis)
+	s.record.Set(machine.Record().Summary())
+	kit.SetVisible(s.record, machine.Here)
+	kit.SetVisible(s.footerLinks, machine.Here)
+	if len(s.listed) > 0 {
+		s.grid = machine.Grid(s.listed, s.question)
+		s.advice.Objects = []fyne.CanvasObject{s.adviceCard()}
+		s.tiles.show(machine.Grid(s.checked, s.question).Cells, s.grid)
+	}
+	s.root.Refresh()
+}
+
+func (s *fitScreen) adviceCard() fyne.CanvasObject {
+	var action fyne.CanvasObject = kit.Gap(0)
+	if pick := s.grid.Pick; pick != nil && s.machine().Here {
+		action = s.newGetButton(pick.Subject, func() {})
+	}
+	return sheet.AdviceCard(s.grid.Advice, action)
+}
+
+// inTheWay is the work whose figures a calibration or a benchmark would spoil, and that would spoil theirs.
+func (w *window) inTheWay() error {
+	switch {
+	case w.benchmarks.running != nil:
+		return errBenchmarkRunning
+	case w.chat.reply != nil:
+		return errors.New("a reply is still being written; stop it or wait for it")
+	}
+	return nil
+}
+
+func (s *fitScreen) calibrate() {
+	if s.calibrating != nil || s.w.report(s.w.inTheWay()) {
+		return
+	}
+	s.calibrating = s.w.app.Fit.Calibrate()
+	running := s.calibrating
+	s.problem.show("")
+	kit.SetVisible(s.progressCard, true)
+	s.w.relayout()
+	s.w.follow(running, func() float64 {
+		figure := progressFigure("", running.Progress())
+		figure.Label, figure.Help = "Calibrating: timing random weights on this machine…", "It takes about a minute and downloads nothing. Other programs should be idle meanwhile."
+		s.progress.Set(figure)
+		return benchmarkBudget
+	}, func(err error) {
+		s.calibrating = nil
+		kit.SetVisible(s.progressCard, false)
+		if err != nil && !errors.Is(err, context.Canceled) {
+			s.declined = true
+			s.problem.show(err.Error())
+		}
+		s.w.chat.header.update(s.w.chat.lastRun()) // its model was unloaded
+		s.reload()
+	})
+}
+
+// stopCalibrating makes way for a reply or a benchmark.
+func (s *fitScreen) stopCalibrating() {
+	if s.calibrating != nil {
+		s.calibrating.Cancel()
+	}
+}

@@ -1,0 +1,210 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+	"fyne.io/fyne/v2/storage"
+	"fyne.io/fyne/v2/widget"
+
+	"tokgauge/app/exchange"
+	"tokgauge/app/fit"
+	"tokgauge/app/library"
+	"tokgauge/internal/units"
+	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
+	"tokgauge/ui/internal/sheet"
+)
+
+func (s *fitScreen) showContexts() {
+	var items []*fyne.MenuItem
+	for tokens := 2048; tokens <= 131072; tokens *= 2 {
+		items = append(items, &fyne.MenuItem{Label: units.Plural(tokens, "token"), Checked: tokens == s.question.Context(), Action: func() {
+			s.question.ContextTokens = tokens
+			s.refresh()
+		}})
+	}
+	s.w.showMenu(s.contextPicker, items...)
+}
+
+func (s *fitScreen) showMachines() {
+	var items []*fyne.MenuItem
+	shown := s.machine()
+	for _, machine := range s.allMachines() {
+		items = append(items, &fyne.MenuItem{Label: menuLabel(machine.Name), Checked: machine.Name == shown.Name, Action: func() {
+			s.chosen = machine.Name
+			s.refresh()
+		}})
+	}
+	items = append(items, fyne.NewMenuItemSeparator(), fyne.NewMenuItem("Describe other hardware…", s.askForHardware),
+		fyne.NewMenuItem("Import another machine's results…", func() { s.w.chooseFile(nil, s.importResults) }))
+	if !shown.Here {
+		items = append(items, fyne.NewMenuItem("Set the memory of this one…", func() { s.askForMemory(shown) }))
+	}
+	s.w.showMenu(s.machinePicker, items...)
+}
+
+func (s *fitScreen) importResults(path string) {
+	s.w.inBackground(func() func() {
+		var machines []fit.Machine
+		reports, err := exchange.Read(path)
+		if err == nil {
+			machines, err = s.w.app.Fit.FromResults(reports)
+		}
+		if err == nil {
+			_, _, err = s.w.app.Store.ImportReports(reports)
+		}
+		return func() {
+			if s.problem.show(""); !s.w.report(err) {
+				s.chosen = machines[0].Name
+				s.reload()
+			}
+		}
+	})
+}
+
+func hardwareField(label, placeholder string, figure *float64) numberField {
+	return newNumberField(label, placeholder, nil, func(number *float64) { *figure = *cmp.Or(number, new(0.0)) })
+}
+
+func (s *fitScreen) askForHardware() {
+	const gpu, cpu = "A GPU, or an Apple chip", "A CPU"
+	var hardware fit.Hardware
+	kind := widget.NewRadioGroup([]string{gpu, cpu}, func(chosen string) { hardware.IsCPU = chosen == cpu })
+	kind.Horizontal, kind.Required, kind.Selected = true, true, gpu
+	s.askForMachine("Other hardware", []numberField{
+		hardwareField("Its memory (GB)", "12", &hardware.MemoryGiB), hardwareField("Its bandwidth (GB/s)", "360", &hardware.BandwidthGBps),
+		hardwareField("RAM beside a GPU (GB)", "None", &hardware.RAMGiB),
+	}, func() (fit.Machine, error) { return hardware.Machine() }, kind,
+		kit.NewParagraph(kit.Note, "Take the figures from its data sheet. A benchmark of it gives a much narrower range."))
+}
+
+func (s *fitScreen) askForMemory(machine fit.Machine) {
+	var memory, ram float64
+	fields := []numberField{hardwareField("Its memory (GB)", "12", &memory)}
+	if machine.IsGPU() {
+		fields = append(fields, hardwareField("RAM beside it (GB)", "None", &ram))
+	}
+	s.askForMachine(machine.Name, fields, func() (fit.Machine, error) { return machine.WithMemory(memory, ram) })
+}
+
+func (s *fitScreen) askForMachine(title string, fields []numberField, describe func() (fit.Machine, error), more ...fyne.CanvasObject) {
+	grid, entries := numberGrid(len(fields), fields)
+	s.w.ask(question{title: title, accept: "Show", width: 540, fields: entries, content: kit.Column(6, append([]fyne.CanvasObject{grid}, more...)...), then: s.refresh, onAccept: func() error {
+		if err := readNumbers(fields); err != nil {
+			return err
+		}
+		machine, err := describe()
+		if err == nil {
+			s.chosen, s.typed = machine.Name, append(slices.DeleteFunc(s.typed, func(m fit.Machine) bool { return m.Name == machine.Name }), machine)
+		}
+		return err
+	}})
+}
+
+func (s *fitScreen) askForModel() {
+	name := kit.NewEntry("OWNER/REPO[:QUANT], an address, a path, or ollama:NAME", false)
+	var own *kit.Link
+	own = newPicker("One that I have", func() {
+		fill := func(ref string) { name.SetTextAtEnd(ref) }
+		s.w.showMenu(own, append(modelItems(s.w.models.local(), nil, fill),
+			fyne.NewMenuItem("A GGUF file…", func() { s.w.chooseFile(storage.NewExtensionFileFilter([]string{".gguf"}), fill) }))...)
+	})
+	var found []fit.Subject
+	s.w.ask(question{title: "Check another model", accept: "Check", width: 620, fields: []*kit.Entry{name},
+		content: kit.Column(8, toolbar(name, own), kit.NewParagraph(kit.Note, "Of a model on Hugging Face only the header is fetched, which is a few megabytes.")),
+		prepare: func() func() error {
+			typed := strings.TrimSpace(name.Text)
+			return func() (err error) {
+				if typed == "" {
+					return errors.New("no model is named; write or pick one")
+				}
+				found, err = s.w.app.Fit.Find(s.w.ctx, typed)
+				return err
+			}
+		},
+		onAccept: func() error {
+			s.checked = append(found, slices.DeleteFunc(s.checked, func(m fit.Subject) bool { return m.Title() == found[0].Title() })...)
+			return nil
+		},
+		then: func() {
+			s.refresh()
+			s.showDetail(s.machine().Judge(found[0], s.question))
+		}})
+}
+
+// showClosable is a modal card with a Close button, and any others that buttons makes.
+func (w *window) showClosable(title string, width float32, content fyne.CanvasObject, buttons func(closeIt func()) []fyne.CanvasObject) {
+	var popUp *widget.PopUp
+	closeIt := func() { popUp.Hide() }
+	closer := kit.NewButton("Close", closeIt)
+	popUp = w.showModal(title, width, content, container.New(layout.NewCustomPaddedHBoxLayout(8), append([]fyne.CanvasObject{layout.NewSpacer(), closer}, buttons(closeIt)...)...))
+	w.Canvas().Focus(closer)
+}
+
+func (s *fitScreen) showDetail(cell fit.Cell) {
+	const labelWidth = 140
+	content := kit.Column(7)
+	for _, figure := range cell.Details() {
+		label := container.NewVBox(container.NewGridWrap(fyne.NewSize(labelWidth, kit.Normal.Height()), kit.NewLine(kit.Normal.In(look.Muted), figure.Label)))
+		content.Add(container.NewBorder(nil, nil, label, nil, kit.NewParagraph(kit.Normal, figure.Value)))
+	}
+	for _, note := range cell.Notes() {
+		content.Add(kit.NewParagraph(kit.Normal.In(look.Warn), note))
+	}
+	s.w.showClosable(cell.Title(), 680, content, func(closeIt func()) []fyne.CanvasObject {
+		if !s.machine().Here {
+			return nil
+		}
+		return []fyne.CanvasObject{s.newGetButton(cell.Subject, closeIt)}
+	})
+}
+
+func (s *fitScreen) showRecord() {
+	room := s.w.Canvas().Size().SubtractWidthHeight(80, 220).Min(fyne.NewSize(1060, 460))
+	record, view := s.machine().Record().Sheet(), sheet.New(kit.NewTips())
+	summary := kit.NewParagraph(kit.Normal, record.About[0])
+	record.About = []string{"Each prediction was stored before its run, and used no earlier run of the same model. First token and memory read predicted / measured. A disturbed run counts for nothing."}
+	view.Set(record)
+	scroll := container.NewVScroll(view.Container)
+	scroll.SetMinSize(fyne.NewSize(0, min(room.Height, 100+28*float32(len(s.machine().Record().Tests)))))
+	s.w.showClosable(record.Title, room.Width, kit.Column(10, summary, scroll), func(func()) []fyne.CanvasObject { return nil })
+}
+
+// newGetButton downloads a model, or chats with one that is here. It calls first before either.
+func (s *fitScreen) newGetButton(model fit.Subject, first func()) fyne.CanvasObject {
+	w, button := s.w, &widget.Button{Text: "Download " + units.Size(model.SizeBytes()), Importance: widget.HighImportance}
+	if model.Ref != "" {
+		button.Text, button.OnTapped = "Chat with it", func() {
+			first()
+			file := w.app.Library.Describe(model.Ref)
+			if s.machine().IsGPU() && !file.OnServer() && w.app.Library.LlamaServer() != "" {
+				file = file.OnLlamaServer()
+			}
+			w.chatWith(file.Ref)
+			w.chat.current.Options.Load.ContextTokens = s.question.ContextTokens
+			w.chat.save()
+		}
+		return button
+	}
+	button.OnTapped = func() {
+		button.Disable()
+		w.inBackground(func() func() {
+			offer, then, err := w.app.Fit.Offer(w.ctx, model.Repository)
+			return func() {
+				button.Enable()
+				if first(); !w.report(err) {
+					s.stopCalibrating()
+					w.library.showTab(w.library.local.root)
+					w.library.tasks.start(func() *library.Task { return w.app.Library.Download(offer, then...) })
+				}
+			}
+		})
+	}
+	return button
+}
