@@ -73,10 +73,10 @@ func hardwareField(label, placeholder string, figure *float64) numberField {
 }
 
 func (s *fitScreen) askForHardware() {
-	const gpu, cpu = "A GPU, or an Apple chip", "A CPU"
+	names, kinds := []string{"A GPU", "An Apple chip", "A CPU"}, []fit.Kind{fit.GPU, fit.Unified, fit.CPU}
 	var hardware fit.Hardware
-	kind := widget.NewRadioGroup([]string{gpu, cpu}, func(chosen string) { hardware.IsCPU = chosen == cpu })
-	kind.Horizontal, kind.Required, kind.Selected = true, true, gpu
+	kind := widget.NewRadioGroup(names, func(chosen string) { hardware.Kind = kinds[slices.Index(names, chosen)] })
+	kind.Horizontal, kind.Required, kind.Selected = true, true, names[0]
 	s.askForMachine("Other hardware", []numberField{
 		hardwareField("Its memory (GB)", "12", &hardware.MemoryGiB), hardwareField("Its bandwidth (GB/s)", "360", &hardware.BandwidthGBps),
 		hardwareField("RAM beside a GPU (GB)", "None", &hardware.RAMGiB),

@@ -21,7 +21,6 @@ type fitFlags struct {
 	question     fit.Question
 	hardware     fit.Hardware
 	from         []string
-	device       string
 	uncalibrated bool
 }
 
@@ -43,7 +42,7 @@ func (s *session) fitCommand() *cobra.Command {
 	flags.Float64Var(&f.hardware.MemoryGiB, "memory", 0, "another machine's video memory, or RAM with --device cpu, in GB as on the box")
 	flags.Float64Var(&f.hardware.BandwidthGBps, "bandwidth", 0, "that memory's rated bandwidth in GB/s")
 	flags.Float64Var(&f.hardware.RAMGiB, "ram", 0, "the RAM in GB beside that GPU, for layers to spill into")
-	flags.StringVar(&f.device, "device", "", "cpu or gpu (default: the fastest)")
+	flags.StringVar((*string)(&f.hardware.Kind), "device", "", "cpu or gpu (default: the GPU); with --bandwidth also unified, for an Apple chip")
 	flags.BoolVar(&f.uncalibrated, "no-calibrate", false, "do not calibrate first; without a calibration the ranges are wide")
 	flags.BoolVar(&f.explain, "explain", false, "show the arithmetic for every model of the grid too")
 	f.addUse(flags)
@@ -99,14 +98,14 @@ func (s *session) findSubjects(models []string) (subjects []fit.Subject, err err
 }
 
 func (s *session) chooseMachine(f *fitFlags, flags *pflag.FlagSet) (machine fit.Machine, err error) {
-	device, typed := strings.ToLower(f.device), flags.Changed("memory") || flags.Changed("bandwidth") || flags.Changed("ram")
+	device, typed := fit.Kind(strings.ToLower(string(f.hardware.Kind))), flags.Changed("memory") || flags.Changed("bandwidth") || flags.Changed("ram")
 	switch {
-	case !slices.Contains([]string{"", "cpu", "gpu"}, device):
-		return machine, fmt.Errorf("there is no device called %q; choose cpu or gpu", f.device)
+	case !slices.Contains([]fit.Kind{"", fit.CPU, fit.GPU, fit.Unified}, device):
+		return machine, fmt.Errorf("there is no device called %q; choose cpu, gpu or unified", device)
 	case len(f.from) > 0 && flags.Changed("bandwidth"):
 		return machine, errors.New("--from and --bandwidth each say how fast the machine is; give one of them")
 	case len(f.from) == 0 && typed:
-		f.hardware.IsCPU = device == "cpu"
+		f.hardware.Kind = device
 		return f.hardware.Machine()
 	}
 	machines, err := s.machinesOf(f.from)
@@ -134,13 +133,13 @@ func (s *session) machinesOf(results []string) ([]fit.Machine, error) {
 	return s.app.Fit.FromResults(reports)
 }
 
-func onDevice(machines []fit.Machine, device string) (fit.Machine, error) {
+func onDevice(machines []fit.Machine, device fit.Kind) (fit.Machine, error) {
 	for _, machine := range machines {
-		if device == "" || machine.IsGPU() == (device == "gpu") {
+		if device == "" || machine.IsGPU() == (device != fit.CPU) {
 			return machine, nil
 		}
 	}
-	return fit.Machine{}, fmt.Errorf("nothing is known of a %s in that machine; leave --device out, or describe one with --memory and --bandwidth", strings.ToUpper(device))
+	return fit.Machine{}, fmt.Errorf("that machine has no known %s device; leave --device out, or describe one with --memory and --bandwidth", device)
 }
 
 func (s *session) printGrid(machine fit.Machine, q fit.Question, grid fit.Grid, withDetails bool) {

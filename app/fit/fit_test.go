@@ -156,7 +156,7 @@ func TestMemoryThatOurOwnModelHoldsCountsAsFree(t *testing.T) {
 	cell := crowded.Judge(wanted, chatting)
 	assert.Equal(t, Spills, cell.Fit)
 	assert.Equal(t, 14, cell.GPULayers)
-	assert.Equal(t, "It needs ≈13.0 GB with a context of 4,096 tokens, and 5.0 GB of video memory is free, as other programs hold 19.0 GB, "+
+	assert.Equal(t, "It needs ≈12.1 GiB with a context of 4,096 tokens, and 4.7 GiB of video memory is free, as other programs hold 17.7 GiB, "+
 		"so 66% of it would run on the CPU; it would fit with them closed.", cell.Shortage())
 }
 
@@ -181,7 +181,9 @@ func TestTheLargestModelThatMeetsTheTargetIsPicked(t *testing.T) {
 	assert.Equal(t, "Gemma 3 4B at Q4_K_M", pick(card, "coding").Pick.Title())
 	assert.Equal(t, "Llama 3.3 70B at Q8_0", pick(Hardware{MemoryGiB: 192, BandwidthGBps: 8000}, "chat").Pick.Title(), "FP16 only costs speed")
 
-	slow := pick(Hardware{MemoryGiB: 8, BandwidthGBps: 2, IsCPU: true}, "chat")
+	assert.Equal(t, "Gemma 3 12B at Q4_K_M", pick(Hardware{MemoryGiB: 12, BandwidthGBps: 360, Kind: Unified}, "chat").Pick.Title())
+
+	slow := pick(Hardware{MemoryGiB: 8, BandwidthGBps: 2, Kind: CPU}, "chat")
 	assert.False(t, slow.Advice.Meets)
 	assert.Equal(t, "Nothing meets the target for chat. The nearest is SmolLM2 135M at Q4_K_M", slow.Advice.Verdict)
 	assert.Nil(t, pick(Hardware{MemoryGiB: 0.5, BandwidthGBps: 100}, "chat").Pick)

@@ -31,15 +31,17 @@ func (m Machine) Grid(subjects []Subject, q Question) (g Grid) {
 	}
 	running = preferring(running, func(c Cell) bool { return c.ContextTokens == q.Context() })
 	meeting := preferring(running, Cell.Meets)
-	why := "it is the largest that meets the target of " + q.Use.Target()
+	var why string
 	switch {
 	case q.Use.Target() == "":
 		g.Pick, why = new(slices.MinFunc(running, func(a, b Cell) int { return cmp.Compare(a.requestTime(), b.requestTime()) })), "it has the highest total throughput"
 	case meeting[0].Meets():
 		g.Pick = new(slices.MaxFunc(preferring(meeting, func(c Cell) bool { return c.Fit != FitUnknown }), abler))
+		why = "it is the largest that "
 		if slices.ContainsFunc(meeting, func(c Cell) bool { return abler(c, *g.Pick) > 0 }) {
-			why = "it is the largest that is known to fit and meets the target of " + q.Use.Target()
+			why += "is known to fit and "
 		}
+		why += "meets the target of " + g.Pick.judgedTarget()
 	default:
 		g.Pick, why = new(slices.MinFunc(running, nearer)), "the target is "+q.Use.Target()
 	}
@@ -75,6 +77,15 @@ func nearer(a, b Cell) int {
 		return cmp.Compare(a.firstToken(), b.firstToken())
 	}
 	return cmp.Compare(use.Shortfall(a.Speed.Value, a.firstToken()), use.Shortfall(b.Speed.Value, b.firstToken()))
+}
+
+// judgedTarget leaves out a first token that is unknown.
+func (c Cell) judgedTarget() string {
+	use := c.question.Use
+	if c.FirstToken == nil {
+		use.FirstToken = 0
+	}
+	return cmp.Or(use.Target(), c.question.Use.Target())
 }
 
 func (c Cell) evidence() string {

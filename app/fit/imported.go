@@ -100,7 +100,7 @@ func runOf(e findings.Entry, known []Subject) (predict.Run, bool) {
 
 func machineOf(group []findings.Entry, known []Subject) (Machine, bool) {
 	first := group[0]
-	d := device{isGPU: first.Device != result.CPU}
+	d := device{isGPU: first.Device != result.CPU, sharesRAM: strings.HasPrefix(string(first.Device), "Apple")}
 	var runs []predict.Run
 	var timed int
 	for _, e := range group {

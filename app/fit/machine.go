@@ -33,8 +33,8 @@ func (m Machine) IsGPU() bool { return m.main.isGPU }
 // device is a processor with its memory.
 type device struct {
 	// key names it in trials. It is empty on another machine.
-	key   string
-	isGPU bool
+	key              string
+	isGPU, sharesRAM bool
 	// free is what a model could have of total. Both are 0 if unknown.
 	free, total int64
 	// proven is the largest file that has run on a device whose memory is unknown.
@@ -45,7 +45,7 @@ type device struct {
 }
 
 func (d device) memoryName() string {
-	if d.isGPU {
+	if d.isGPU && !d.sharesRAM {
 		return "video memory"
 	}
 	return "RAM"
@@ -54,7 +54,7 @@ func (d device) memoryName() string {
 // forecast leaves out the model's own runs, so that it is a fair one to keep score of.
 func (d device) forecast(m Subject, contextTokens int) predict.Forecast {
 	others := d.tests.Where(func(t predict.Test) bool { return t.Calibrated.Equal(d.calibrated) && !t.Model.Is(m.identity()) })
-	return d.rates.Forecast(m.work, contextTokens, m.strangeness() != "").Refined(others)
+	return d.rates.Forecast(m.work, contextTokens, m.strangeness() != "").Refined(m.identity(), others)
 }
 
 func (d device) runsOf(m Subject) predict.Tests {
@@ -162,8 +162,20 @@ type Hardware struct {
 	// MemoryGiB is the device's own, and RAMGiB what a GPU may spill into; 0 for none.
 	MemoryGiB, RAMGiB float64
 	BandwidthGBps     float64
-	IsCPU             bool
+	// Kind is a GPU if it is empty.
+	Kind Kind
 }
+
+// Kind is what a device is.
+type Kind string
+
+// The kinds.
+const (
+	GPU Kind = "gpu"
+	CPU Kind = "cpu"
+	// Unified is a chip whose GPU shares the RAM, as Apple's does.
+	Unified Kind = "unified"
+)
 
 // Machine refuses figures that no hardware has.
 func (h Hardware) Machine() (Machine, error) {
@@ -171,14 +183,11 @@ func (h Hardware) Machine() (Machine, error) {
 	if sound := h.BandwidthGBps >= slowest && h.BandwidthGBps <= fastest; !sound {
 		return Machine{}, errors.New("the bandwidth is missing or absurd; give it in GB/s, such as 360")
 	}
-	kind := "GPU"
-	if h.IsCPU {
-		kind = "CPU"
-	}
+	kind := cmp.Or(map[Kind]string{CPU: "CPU", Unified: "shared-memory chip"}[h.Kind], "GPU")
 	return Machine{
 		Name:  fmt.Sprintf("A %s with %g GiB at %g GB/s", kind, h.MemoryGiB, h.BandwidthGBps),
 		Basis: "Speeds come from the rated bandwidth alone, with a wide range. That says nothing of the wait for the first token.",
-		main:  device{isGPU: !h.IsCPU, rates: predict.FromBandwidth(h.BandwidthGBps*units.GB, !h.IsCPU)},
+		main:  device{isGPU: h.Kind != CPU, sharesRAM: h.Kind == Unified, rates: predict.FromBandwidth(h.BandwidthGBps*units.GB, h.Kind != CPU)},
 	}.WithMemory(h.MemoryGiB, h.RAMGiB)
 }
 
@@ -192,7 +201,7 @@ func (m Machine) WithMemory(memoryGiB, ramGiB float64) (Machine, error) {
 		return Machine{}, errors.New("the memory is missing or absurd; give it in GB as on the box, such as 12")
 	}
 	m.main.setInstalled(int64(memoryGiB * units.GiB))
-	if ramGiB > 0 && m.main.isGPU {
+	if ramGiB > 0 && m.main.isGPU && !m.main.sharesRAM {
 		m.spill = &device{rates: predict.FromBandwidth(usualRAMBandwidth, false)}
 		m.spill.setInstalled(int64(ramGiB * units.GiB))
 	}
@@ -202,7 +211,9 @@ func (m Machine) WithMemory(memoryGiB, ramGiB float64) (Machine, error) {
 // setInstalled leaves a rule-of-thumb part of the memory to the desktop, or to the system and other programs.
 func (d *device) setInstalled(bytes int64) {
 	reserved := min(bytes/4, 4*units.GiB)
-	if d.isGPU {
+	if d.sharesRAM {
+		reserved = bytes / 4 // macOS lets the GPU have about three quarters
+	} else if d.isGPU {
 		reserved = min(bytes/8, units.GiB/2)
 	}
 	d.total, d.free = bytes, bytes-reserved

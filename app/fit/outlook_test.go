@@ -76,7 +76,9 @@ func TestRunsRefineOtherModelsUnlessTheyWereNoFairTest(t *testing.T) {
 		favourite := begin(t, s, "Llama 3.2 1B:Q8_0")
 		favourite.Replied(favourite.reply(0.64, 0), hw.Strain{})
 	}
-	assert.InEpsilon(t, 0.8*before, speed(), 1e-9, "one model counts once, and as much as the calibration")
+	assert.InDelta(t, 0.85, speed()/before, 0.02, "one model counts once, and a little less than the calibration")
+	tiny := s.Machines()[0].Judge(listed(t, "SmolLM2 135M:Q4_K_M"), chatting)
+	assert.InDelta(t, 1.05, tiny.forecast.Factor(), 0.02, "and far less for one of another size")
 }
 
 func TestEachLimitIsNamedFromItsEvidence(t *testing.T) {

@@ -82,12 +82,12 @@ func roughWait(wait time.Duration) string {
 	return rough(wait.Seconds()) + " s"
 }
 
-// Memory is what the model needs.
+// Memory is what the model needs. It is in GiB, to compare with the memory that is installed.
 func (c Cell) Memory() string {
 	if !c.hasCache() {
-		return "over " + units.Size(c.Need.Weights)
+		return "over " + units.Memory(c.Need.Weights)
 	}
-	return about + units.Size(c.Need.Total())
+	return about + units.Memory(c.Need.Total())
 }
 
 // Placing is a few words on where the model would lie, or "" if all of it fits.
@@ -100,16 +100,15 @@ func (c Cell) MemoryOfFree() string {
 	if c.machine.main.total == 0 {
 		return c.Memory()
 	}
-	return c.Memory() + " of " + units.Size(c.FreeBytes()) + " free"
+	return c.Memory() + " of " + units.Memory(c.FreeBytes()) + " free"
 }
 
-// MemoryInShort is MemoryOfFree in the least room: "≈10.9 of 11.4 GB".
+// MemoryInShort is MemoryOfFree in the least room: "≈10.9 of 11.4 GiB".
 func (c Cell) MemoryInShort() string {
 	if c.machine.main.total == 0 || !c.hasCache() {
 		return c.Memory()
 	}
-	inGB := func(bytes int64) string { return units.Number(float64(bytes) / units.GB) }
-	return about + inGB(c.Need.Total()) + " of " + inGB(c.FreeBytes()) + " GB"
+	return about + units.Number(float64(c.Need.Total())/units.GiB) + " of " + units.Memory(c.FreeBytes())
 }
 
 func (c Cell) memoryAgainstFree() string { return c.MemoryOfFree() + " " + c.machine.main.memoryName() }
@@ -120,9 +119,9 @@ func (c Cell) Shortage() string {
 		return ""
 	}
 	d := c.machine.main
-	text := fmt.Sprintf("It needs %s with a context of %s, and %s of %s is free", c.Memory(), units.Plural(c.ContextTokens, "token"), units.Size(d.free), d.memoryName())
+	text := fmt.Sprintf("It needs %s with a context of %s, and %s of %s is free", c.Memory(), units.Plural(c.ContextTokens, "token"), units.Memory(d.free), d.memoryName())
 	if c.machine.Here && c.Need.Total() <= d.total {
-		text += ", as other programs hold " + units.Size(d.total-d.free)
+		text += ", as other programs hold " + units.Memory(d.total-d.free)
 	}
 	if c.Fit == Spills {
 		text += ", so " + units.Percent(c.CPUShare) + " of it would run on the CPU"
@@ -185,7 +184,7 @@ func (c Cell) Details() (figures []readout.Figure) {
 		add("For "+c.question.Use.Name, extra)
 	}
 	add("Memory", c.memoryAgainstFree(), ", with a context of ", units.Plural(c.ContextTokens, "token"))
-	add("Made up of", units.Size(c.Need.Weights), " of weights + ", c.cacheWords(), " + ", units.Size(c.Need.Engine), " for the engine")
+	add("Made up of", units.Memory(c.Need.Weights), " of weights + ", c.cacheWords(), " + ", units.Memory(c.Need.Engine), " for the engine")
 	if c.Fit == Spills {
 		add("On the GPU", fmt.Sprintf("%d of %d layers; %s spills to the CPU", c.GPULayers, c.work.Layers+1, units.Percent(c.CPUShare)))
 	}
@@ -242,7 +241,7 @@ func (c Cell) cacheWords() string {
 	if len(parts) == 0 {
 		parts = append(parts, units.Size(c.work.CacheBytes(1))+" a token")
 	}
-	return fmt.Sprintf("%s of cache (%s)", units.Size(c.Need.Cache), strings.Join(parts, "; "))
+	return fmt.Sprintf("%s of cache (%s)", units.Memory(c.Need.Cache), strings.Join(parts, "; "))
 }
 
 func (c Cell) longestWords() string {

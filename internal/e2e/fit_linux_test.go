@@ -125,5 +125,5 @@ func TestLlamaServerGetsTheLayersThatFitTheGPU(t *testing.T) {
 
 	reply := u.json("chat", "llama-server:"+model, "Hi", "--max-tokens", "2")
 	assert.Contains(t, string(testkit.Content(t, log)), "--n-gpu-layers 15")
-	assert.Contains(t, fmt.Sprint(reply["warnings"]), "other programs hold 12.3 GB, so 52% of it would run on the CPU; it would fit with them closed")
+	assert.Contains(t, fmt.Sprint(reply["warnings"]), "other programs hold 11.5 GiB, so 52% of it would run on the CPU; it would fit with them closed")
 }

@@ -8,25 +8,25 @@ import (
 
 // What is usual where nothing was measured.
 const (
-	// A GPU streams weights at most of its rated bandwidth, and pays for starting each layer's work.
-	gpuShare     = 0.85
-	gpuLayerCost = Seconds(90e-6)
-	// A CPU gets far less, as unpacking takes compute.
-	cpuShare = 0.55
+	// A GPU streams weights at most of its rated bandwidth. A CPU gets far less, as unpacking takes compute.
+	gpuShare, cpuShare = 0.85, 0.55
+	// layerCost is for starting each layer's work.
+	layerCost = Seconds(90e-6)
 	// nominalPrompt only gives measurements something to correct: its doubt keeps it from being shown.
 	nominalPrompt = Seconds(1e-13)
 )
 
 // FromBandwidth is the rates of a device of which only the bandwidth is known, in bytes a second.
 func FromBandwidth(peak float64, isGPU bool) Rates {
-	r := Rates{Reading: Costs{Parameter: nominalPrompt}, Doubt: Doubt{Shared: 0.3, Own: 0.2}, PromptDoubt: Doubt{Shared: 4, Own: 0.3}}
-	cost := Seconds(1 / (cpuShare * peak))
-	r.Writing = Costs{AnyByte: cost, CacheByte: cost}
+	share, doubt := cpuShare, Doubt{Shared: 0.33, Own: 0.27}
 	if isGPU {
-		cost = Seconds(1 / (gpuShare * peak))
-		r.Writing, r.Doubt = Costs{AnyByte: cost, CacheByte: cost, Layer: gpuLayerCost}, Doubt{Shared: 0.22, Own: 0.15}
+		share, doubt = gpuShare, Doubt{Shared: 0.22, Own: 0.15}
 	}
-	return r
+	cost := Seconds(1 / (share * peak))
+	return Rates{
+		Writing: Costs{AnyByte: cost, CacheByte: cost, Layer: layerCost}, Doubt: doubt,
+		Reading: Costs{Parameter: nominalPrompt}, PromptDoubt: Doubt{Shared: 4, Own: 0.3},
+	}
 }
 
 // Run is a model's measured speeds on another machine, in tok/s. A zero speed is unknown.
@@ -60,7 +60,7 @@ func FromRuns(runs []Run, isGPU bool) Rates {
 	if rates.Doubt.Own = 0.08; !fitted {
 		rates.Doubt.Own, fixed = 0.17, 0
 		if isGPU {
-			fixed = min(float64(gpuLayerCost), medianOf(points, func(p point) float64 { return p.y })/2)
+			fixed = min(float64(layerCost), medianOf(points, func(p point) float64 { return p.y })/2)
 		}
 		slope = medianOf(points, func(p point) float64 { return max(p.y-fixed, p.y/10) / p.x })
 	}

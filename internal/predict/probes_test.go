@@ -53,7 +53,7 @@ func TestCalibrationRecoversAMachineThroughNoiseAndStalls(t *testing.T) {
 }
 
 func TestARangeWidensToHoldNineMissesInTen(t *testing.T) {
-	_, doubt := refine(Doubt{Shared: 0.05, Own: 0.05}, []float64{-0.4, -0.3, -0.2, -0.1, 0, 0, 0.1, 0.2, 0.3, 2})
+	_, doubt := refine(Doubt{Shared: 0.05, Own: 0.05}, []float64{-0.4, -0.3, -0.2, -0.1, 0, 0, 0.1, 0.2, 0.3, 2}, 10)
 	assert.InDelta(t, 0.4, nineInTen*doubt.Own, 1e-9)
 }
 
@@ -62,5 +62,5 @@ func TestAFirstTokenIsUnknownUntilARunHasTimedOne(t *testing.T) {
 	f := FromBandwidth(360e9, true).Forecast(workOf("Q8_0", 32, 4096, 32, 8, 128, 320), 4096, false)
 	assert.Nil(t, f.FirstToken(c))
 	run := Test{&Trial{Forecast: f}, Outcome{Conditions: c, Speed: 30, FirstToken: 400e6}}
-	assert.InDelta(t, 0.4, f.Refined(Tests{run}).FirstToken(c).Value.Seconds(), 0.01)
+	assert.InDelta(t, 0.4, f.Refined(Model{}, Tests{run}).FirstToken(c).Value.Seconds(), 0.01)
 }

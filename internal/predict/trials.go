@@ -107,28 +107,40 @@ func (t Test) promptMiss() float64 {
 	return math.Log(t.FirstToken.Seconds() / float64(t.Forecast.PromptTime(t.Conditions)))
 }
 
-// Refined corrects a forecast by how other models ran against the same rates.
-func (f Forecast) Refined(others Tests) Forecast {
-	f.Shift, f.Doubt = refine(f.Doubt, others.ByModel(Test.miss))
-	f.PromptShift, f.PromptDoubt = refine(f.PromptDoubt, others.ByModel(Test.promptMiss))
+// Refined corrects a model's forecast by how others ran against the same rates.
+func (f Forecast) Refined(model Model, others Tests) Forecast {
+	by := func(d Doubt, miss func(Test) float64) (float64, Doubt) {
+		// A model of a far different size says less of this one.
+		var worth float64
+		for _, each := range others.ByModel(func(t Test) float64 {
+			if math.IsNaN(miss(t)) {
+				return math.NaN()
+			}
+			return math.Pow(d.Own/math.Hypot(d.Own, reachDoubt*math.Log(float64(t.Model.WeightBytes+1)/float64(model.WeightBytes+1))), 2)
+		}) {
+			worth += each
+		}
+		return refine(d, others.ByModel(miss), worth)
+	}
+	f.Shift, f.Doubt = by(f.Doubt, Test.miss)
+	f.PromptShift, f.PromptDoubt = by(f.PromptDoubt, Test.promptMiss)
 	return f
 }
 
-// refine is the usual update of a normal prior, with the median for the mean.
-// Misses that scatter more than the doubt allows widen it; none narrow it.
-func refine(d Doubt, misses []float64) (shift float64, left Doubt) {
+// refine is the usual update of a normal prior, with the median for the mean and worth
+// for the number of misses. Misses that scatter more than the doubt allows widen it; none narrow it.
+func refine(d Doubt, misses []float64, worth float64) (shift float64, left Doubt) {
 	if len(misses) == 0 {
 		return 0, d
 	}
-	count := float64(len(misses))
-	weight := count * d.Shared * d.Shared / (count*d.Shared*d.Shared + d.Own*d.Own)
+	weight := worth * d.Shared * d.Shared / (worth*d.Shared*d.Shared + d.Own*d.Own)
 	shift = weight * result.Median(misses)
 	var distances []float64
 	for _, miss := range misses {
 		distances = append(distances, math.Abs(miss-shift))
 	}
 	slices.Sort(distances)
-	ninth := distances[int(math.Ceil(0.9*count))-1]
+	ninth := distances[int(math.Ceil(0.9*float64(len(misses))))-1]
 	return shift, Doubt{Shared: d.Shared * math.Sqrt(1-weight), Own: max(d.Own, ninth/nineInTen)}
 }
 
