@@ -126,6 +126,7 @@ func (s *fitScreen) refresh() {
 	if len(s.listed) > 0 {
 		s.grid = machine.Grid(s.listed, s.question)
 		s.advice.Objects = []fyne.CanvasObject{s.adviceCard()}
+		s.advice.Refresh() // its text must wrap before the screen asks for its height
 		s.tiles.show(machine.Grid(s.checked, s.question).Cells, s.grid)
 	}
 	s.root.Refresh()

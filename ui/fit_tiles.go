@@ -106,9 +106,9 @@ func (g *tileGrid) show(checked []fit.Cell, grid fit.Grid) {
 // drawTile names the quantization where no column does.
 func drawTile(pen *kit.Pen, size fyne.Size, cell fit.Cell, withQuant bool) {
 	const inset, roomyTile = 12, 190
-	headline, small, wait := kit.Body.Bold().Sized(17), kit.Note, "first token "
+	headline, small, wait, memory := kit.Body.Bold().Sized(17), kit.Note, "first token ", cell.MemoryInShort()
 	if size.Width < roomyTile {
-		headline.Size, small.Size, wait = 14, 11, "TTFT "
+		headline.Size, small.Size, wait, memory = 14, 11, "TTFT ", cell.Memory()
 	}
 	line := func(y float32, parts ...string) {
 		area := kit.Area{X: inset, Y: y, Width: size.Width - inset - 4, Height: 16}
@@ -121,11 +121,11 @@ func drawTile(pen *kit.Pen, size fyne.Size, cell fit.Cell, withQuant bool) {
 	if cell.Speed == nil {
 		top.Y += 8
 		pen.Text(top, kit.Body.Bold().In(look.Muted), text)
-		line(40, "needs "+cell.MemoryOfFree())
+		line(40, "needs "+memory)
 		return
 	}
 	pen.Text(top, headline, text)
 	pen.TextRight(top, small.Bold().In(feelColors[cell.Feel()].text), string(cell.Feel()))
 	line(32, cell.SpeedRange(), wait+cell.Wait())
-	line(49, cell.MemoryInShort(), cmp.Or(cell.Placing(), cell.Source()))
+	line(49, memory, cmp.Or(cell.Placing(), cell.Source()))
 }

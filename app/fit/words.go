@@ -200,7 +200,7 @@ func (c Cell) provenance() string {
 	if c.Runs > 0 {
 		return "measured, in " + units.Plural(c.Runs, "run")
 	}
-	return "predicted; the range should hold nine results in ten"
+	return "predicted, with a range for nine results in ten"
 }
 
 func (c Cell) correction() string {
