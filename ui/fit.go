@@ -78,7 +78,7 @@ func (s *fitScreen) reload() {
 		imported, _ := service.FromResults(slices.DeleteFunc(reports, isOwn)) // there need be none
 		return func() {
 			s.w.report(err)
-			s.machines, s.listed = append(machines, imported...), listed
+			s.machines, s.listed = slices.Concat(machines, imported), listed
 			if s.calibrateLink.Set("Calibrate"); calibrated {
 				s.calibrateLink.Set("Calibrate again")
 			}
@@ -133,7 +133,7 @@ func (s *fitScreen) refresh() {
 }
 
 func (s *fitScreen) adviceCard() fyne.CanvasObject {
-	var action fyne.CanvasObject = kit.Gap(0)
+	action := kit.Gap(0)
 	if pick := s.grid.Pick; pick != nil && s.machine().Here {
 		action = s.newGetButton(pick.Subject, func() {})
 	}

@@ -80,7 +80,7 @@ func (s *fitScreen) askForHardware() {
 	s.askForMachine("Other hardware", []numberField{
 		hardwareField("Its memory (GB)", "12", &hardware.MemoryGiB), hardwareField("Its bandwidth (GB/s)", "360", &hardware.BandwidthGBps),
 		hardwareField("RAM beside a GPU (GB)", "None", &hardware.RAMGiB),
-	}, func() (fit.Machine, error) { return hardware.Machine() }, kind,
+	}, func() (fit.Machine, error) { return hardware.Machine() }, kind, //nolint:gocritic // a method value would copy it before the fields are read
 		kit.NewParagraph(kit.Note, "Take the figures from its data sheet. A benchmark of it gives a much narrower range."))
 }
 
@@ -129,7 +129,9 @@ func (s *fitScreen) askForModel() {
 			}
 		},
 		onAccept: func() error {
-			s.checked = append(found, slices.DeleteFunc(s.checked, func(m fit.Subject) bool { return m.Title() == found[0].Title() })...)
+			s.checked = slices.Concat(found, slices.DeleteFunc(s.checked, func(m fit.Subject) bool {
+				return slices.ContainsFunc(found, func(again fit.Subject) bool { return again.Title() == m.Title() })
+			}))
 			return nil
 		},
 		then: func() {

@@ -135,6 +135,9 @@ func (e *entrant) load(r *runner, options inference.LoadOptions) (wasLoaded bool
 	e.loaded, e.memories, e.processes = loaded, readout.MemoriesOf(loaded, r.machine, r.Monitor), readout.ProcessesOf(loaded)
 	s := &e.setup
 	s.Engine, s.Threads, s.Device = loaded.Engine, result.Count(loaded.Threads), e.device()
+	if f := loaded.Footprint; f != nil {
+		s.HasExperts = 2*f.ActiveBytes < f.WeightBytes
+	}
 	if loaded.Kernels != nil {
 		s.Kernels = result.Text(loaded.Kernels.Name)
 	}

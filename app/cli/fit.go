@@ -144,7 +144,7 @@ func onDevice(machines []fit.Machine, device fit.Kind) (fit.Machine, error) {
 
 func (s *session) printGrid(machine fit.Machine, q fit.Question, grid fit.Grid, withDetails bool) {
 	line := func(text string) { write(s.Stdout, oneCell.Replace(text)+"\n") }
-	line(fmt.Sprintf("%s · for %s · estimated at a context of %s tokens", machine.Name, q.Use.Name, units.Count(q.Context())))
+	line(fmt.Sprintf("%s · for %s · estimated at a context of %s", machine.Name, q.Use.Name, units.Plural(q.Context(), "token")))
 	line(machine.Basis)
 	line("")
 	rows := [][]string{{"MODEL", "QUANT", "SPEED", "RANGE", "FEEL", "FIRST TOKEN", "MEMORY", "FIT", "SOURCE"}}

@@ -103,6 +103,7 @@ func readTest(r row) (t test, err error) {
 	if build := r.plain("build_number"); build != "" {
 		t.setup.EngineVersion = result.Text("build " + build)
 	}
+	t.setup.HasExperts = result.NamesExperts(r.cells["model_type"])
 	t.setup.Quant, t.setup.Device = result.Text(quantOf(r, t.setup.Model)), result.Text(deviceOf(r))
 	return t, nil
 }
@@ -170,6 +171,9 @@ func settingsOf(r row) string {
 	add("split_mode", "split by %s", "layer")
 	if isSet(r.plain("flash_attn")) {
 		parts = append(parts, "flash attention")
+	}
+	if strings.Contains(r.cells["tensor_buft_overrides"], "CPU") {
+		parts = append(parts, "some tensors on the CPU")
 	}
 	if isSet(r.plain("no_kv_offload")) {
 		parts = append(parts, "KV cache in RAM")

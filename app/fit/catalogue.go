@@ -17,6 +17,7 @@ import (
 	"tokgauge/assets"
 	"tokgauge/inference/gguf"
 	"tokgauge/internal/blueprint"
+	"tokgauge/internal/units"
 )
 
 // Quants are the grid's columns.
@@ -125,7 +126,7 @@ func (s *Service) Refresh() *job.Job {
 			report(job.Progress{Stage: "Reading the header of " + entry.Name, Done: int64(i), Total: int64(len(entries))})
 			subject, err := s.fromRepository(ctx, entry.Repository)
 			if err == nil {
-				entry.Blueprint, err = blueprint.Of(subject.shape)
+				entry.Blueprint, err = entry.dimensionsIn(subject)
 			}
 			switch {
 			case ctx.Err() != nil:
@@ -144,4 +145,12 @@ func (s *Service) Refresh() *job.Job {
 		}
 		return errors.Join(cause, store.Catalogue.Set(s.Store, read))
 	})
+}
+
+// dimensionsIn allows for an output layer that a publisher has stored apart, which is a quarter of a small model.
+func (e Entry) dimensionsIn(read Subject) (blueprint.Blueprint, error) {
+	if ratio := float64(read.Parameters()) / float64(e.At("F16").Parameters()); ratio < 0.7 || ratio > 1.4 {
+		return e.Blueprint, fmt.Errorf("its repository holds another model, of %s parameters", units.Parameters(read.Parameters()))
+	}
+	return blueprint.Of(read.shape)
 }

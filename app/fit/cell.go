@@ -27,7 +27,7 @@ const (
 	replyTokens = 128
 	// A message has shortPrompt tokens, and longPrompt where it brings code or documents.
 	shortPrompt, longPrompt = 128, 512
-	mostTokens              = 1 << 24
+	mostTokens              = workload.LargestNumber
 )
 
 // Validate refuses a question that has no answer.
@@ -165,7 +165,7 @@ func (c Cell) FreeBytes() int64 { return c.machine.main.free }
 
 // LongestContext is the most tokens with which all of the model fits the device: 0 if none, and nil if unknown.
 func (c Cell) LongestContext() *int {
-	if c.machine.main.total == 0 || !c.hasCache() {
+	if c.machine.main.total == 0 || !c.hasCache() || !c.isKnown() {
 		return nil
 	}
 	limit := cmp.Or(c.work.TrainedTokens, mostTokens)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -52,8 +53,12 @@ func (s *Service) cpuDevice() string {
 	return fmt.Sprintf("%s, %s kernels, %d for the engine", s.Monitor.Machine().Identity(), s.Kernels().Name, s.Bundled.Threads)
 }
 
-// IsCalibrated reports whether there is a calibration for this hardware and these kernels.
-func (s *Service) IsCalibrated() bool { return store.Calibration.Get(s.Store).Device == s.cpuDevice() }
+// IsCalibrated reports whether there is a calibration for this hardware and these
+// kernels. One that other programs disturbed counts for a day.
+func (s *Service) IsCalibrated() bool {
+	c := store.Calibration.Get(s.Store)
+	return c.Device == s.cpuDevice() && (!c.Disturbed || time.Since(c.Date) < 24*time.Hour)
+}
 
 // Calibrate measures this machine in the background, unless that is under way already.
 func (s *Service) Calibrate() *job.Job {

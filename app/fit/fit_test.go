@@ -122,6 +122,19 @@ func TestAStrangeModelGetsUnknownOrAWideRange(t *testing.T) {
 	assert.Greater(t, width(future), 4.0)
 	assert.Contains(t, future.Notes()[0], `does not know the architecture "future9"`)
 
+	assert.Nil(t, future.LongestContext())
+	assert.Nil(t, changed(func(s *gguf.Shape) { s.Architecture = "llada" }).Speed)
+	assert.Nil(t, changed(func(s *gguf.Shape) { s.Numbers["expert_count"] = []int64{8} }).Speed)
+	assert.Greater(t, width(changed(func(s *gguf.Shape) { s.Numbers["block_count"] = []int64{40} })), 4.0, "some layers have no attention")
+
+	for key := range usual.shape.Numbers {
+		for _, absurd := range []int64{-5, 1 << 24, 1 << 40, math.MaxInt64} {
+			cell := changed(func(s *gguf.Shape) { s.Numbers[key] = []int64{absurd} })
+			assert.NotRegexp(t, `NaN|Inf|-\d`, fmt.Sprint(cell.Details()), key)
+			assert.Greater(t, cell.Need.Total(), usual.SizeBytes(), key)
+		}
+	}
+
 	empty := machine.Judge(newSubject("empty", "", gguf.Shape{}), chatting)
 	assert.Equal(t, "Speed unknown", empty.Headline())
 }
@@ -206,15 +219,15 @@ func TestACalibrationHoldsOnlyForItsKernels(t *testing.T) {
 	assert.Regexp(t, "not calibrated.*No tuned kernels", s.Machines()[0].Basis)
 }
 
-func tinyFile(t *testing.T, path string, layers int64) []byte {
-	design := blueprint.Blueprint{Architecture: "llama", Layers: layers, Width: 256, FeedForward: 4096, Heads: 4, KVHeads: 2, HeadSize: 64, Vocabulary: 512, ContextTokens: 8192, TiedOutput: true}
+func tinyFile(t *testing.T, path string) []byte {
+	design := blueprint.Blueprint{Architecture: "llama", Layers: 2, Width: 256, FeedForward: 4096, Heads: 4, KVHeads: 2, HeadSize: 64, Vocabulary: 512, ContextTokens: 8192, TiedOutput: true}
 	require.NoError(t, design.WriteRandom(path, "Q4_K_M"))
 	return testkit.Content(t, path)
 }
 
 func TestARemoteModelIsJudgedFromItsHeaderAlone(t *testing.T) {
 	s, path := newService(t), filepath.Join(t.TempDir(), "Tiny-Q4_K_M.gguf")
-	content := tinyFile(t, path, 3)
+	content := tinyFile(t, path)
 	hub := testkit.StartHub(t, map[string][]byte{"Tiny-Q4_K_M.gguf": content, "Tiny-Q8_0.gguf": content[:len(content)/2], "Tiny-BF16.gguf": []byte("<html>")})
 	breaks := 1
 	hub.Fault = func(w http.ResponseWriter, r *http.Request) bool {
@@ -241,6 +254,7 @@ func TestARemoteModelIsJudgedFromItsHeaderAlone(t *testing.T) {
 
 	for typed, want := range map[string]string{
 		testkit.HubRepo + ":Q8_0": "is incomplete", testkit.HubRepo + ":F16": "but a web page", "no/such": "no such public repository", "folder/gone.gguf": "does not exist", "nothing": "no model called",
+		"Qwen3 14B:Q5_K_M": "as in unsloth/Qwen3-14B-GGUF:Q5_K_M",
 	} {
 		_, err := s.Find(t.Context(), typed)
 		assert.ErrorContains(t, err, want)
@@ -249,15 +263,18 @@ func TestARemoteModelIsJudgedFromItsHeaderAlone(t *testing.T) {
 
 func TestARefreshReadsTheHeadersAndKeepsWhatItCannot(t *testing.T) {
 	s := newService(t)
-	hub := testkit.StartHub(t, map[string][]byte{"Tiny-Q4_K_M.gguf": tinyFile(t, filepath.Join(t.TempDir(), "m.gguf"), 5)})
-	before := s.Catalogue()
+	before, path := s.Catalogue(), filepath.Join(t.TempDir(), "m.gguf")
+	revised := before[1].Blueprint
+	revised.Layers, revised.Vocabulary = 24, 120_000
+	require.NoError(t, revised.WriteRandom(path, "Q2_K"))
+	hub := testkit.StartHub(t, map[string][]byte{"Tiny-Q4_K_M.gguf": testkit.Content(t, path)})
 	hub.Fault = func(_ http.ResponseWriter, r *http.Request) bool {
-		r.URL.Path = strings.Replace(r.URL.Path, before[2].Repository, testkit.HubRepo, 1)
+		r.URL.Path = strings.NewReplacer(before[1].Repository, testkit.HubRepo, before[2].Repository, testkit.HubRepo).Replace(r.URL.Path)
 		return false
 	}
 	t.Setenv("HF_ENDPOINT", hub.URL)
-	assert.ErrorContains(t, s.Refresh().Wait(), "12 of 13 models stay as they were")
+	assert.Regexp(t, "^12 of 13 models stay as they were.*Llama 3.2 1B, its repository holds another model", s.Refresh().Wait())
 	after := s.Catalogue()
-	assert.Equal(t, []int64{5, 256}, []int64{after[2].Layers, after[2].Width})
-	assert.Equal(t, slices.Delete(before, 2, 3), slices.Delete(after, 2, 3))
+	assert.Equal(t, revised, after[1].Blueprint)
+	assert.Equal(t, slices.Delete(before, 1, 2), slices.Delete(after, 1, 2))
 }

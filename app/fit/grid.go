@@ -26,7 +26,7 @@ func (m Machine) Grid(subjects []Subject, q Question) (g Grid) {
 	}
 	running := slices.DeleteFunc(slices.Clone(g.Cells), func(c Cell) bool { return c.Speed == nil })
 	if len(running) == 0 {
-		g.Advice = findings.Advice{Verdict: "Nothing to recommend", Reason: "no model here is known both to fit and to run at any speed"}
+		g.Advice = findings.Advice{Verdict: "Nothing to recommend", Reason: "No model here both fits and has a known speed"}
 		return g
 	}
 	running = preferring(running, func(c Cell) bool { return c.ContextTokens == q.Context() })
@@ -36,10 +36,10 @@ func (m Machine) Grid(subjects []Subject, q Question) (g Grid) {
 	case q.Use.Target() == "":
 		g.Pick, why = new(slices.MinFunc(running, func(a, b Cell) int { return cmp.Compare(a.requestTime(), b.requestTime()) })), "it has the highest total throughput"
 	case meeting[0].Meets():
-		g.Pick = new(slices.MaxFunc(preferring(meeting, func(c Cell) bool { return c.Fit != FitUnknown }), abler))
+		g.Pick = new(slices.MaxFunc(preferring(meeting, func(c Cell) bool { return c.Fit != FitUnknown || c.SizeBytes() <= m.main.proven+m.main.proven/100 }), abler))
 		why = "it is the largest that "
 		if slices.ContainsFunc(meeting, func(c Cell) bool { return abler(c, *g.Pick) > 0 }) {
-			why += "is known to fit and "
+			why += "is likely to fit and "
 		}
 		why += "meets the target of " + g.Pick.judgedTarget()
 	default:
@@ -105,6 +105,8 @@ func (c Cell) evidence() string {
 func (c Cell) caveat() string {
 	use := c.question.Use
 	switch {
+	case c.ContextTokens < c.question.Context():
+		return ", though it was trained for a context of only " + units.Count(c.ContextTokens)
 	case !c.Meets():
 	case c.Fit == FitUnknown:
 		return ", if it fits"

@@ -59,12 +59,9 @@ func setupOf(e findings.Entry) string {
 var partlyOnGPU = regexp.MustCompile(`\b(\d+) GPU layers`)
 
 func isTelling(e findings.Entry) bool {
-	split := strings.Contains(string(e.Device), "%") || strings.Contains(string(e.Settings), "on the CPU")
+	split := strings.Contains(string(e.Device), "%") || strings.Contains(string(e.Settings), "on the CPU") || strings.Contains(string(e.Settings), "in RAM")
 	return e.Users == 1 && e.SizeBytes > 0 && e.Parameters > 0 && !split
 }
-
-// expertsInName finds "30B-A3B", "8x7B" and the like, whose results do not say how much of them a token reads.
-var expertsInName = regexp.MustCompile(`(?i)moe|\bA\d+(\.\d+)?[BM]\b|\dx\d+(\.\d+)?B|gpt-?oss|mixtral|\d+E\b`)
 
 // workOf scales the catalogue's model of that size to a result's file, or else takes a dense one of usual proportions.
 func workOf(e findings.Entry, known []Subject) (work workload.Work, usable bool) {
@@ -76,8 +73,9 @@ func workOf(e findings.Entry, known []Subject) (work workload.Work, usable bool)
 	const layersOf7B = 32
 	work = workload.Work{ActiveParameters: int64(e.Parameters), Layers: int64(max(math.Round(layersOf7B*math.Cbrt(float64(e.Parameters)/7e9)), 16))}
 	work.ActiveBytes = int64(e.SizeBytes)
-	const shallow = 1024 // beyond that its cache, which is unknown, would matter
-	return work, e.Depth <= shallow && !expertsInName.MatchString(strings.ReplaceAll(e.Model, "_", "-"))
+	// Its cache, its active experts and whether all its layers were on the GPU are unknown.
+	const shallow = 1024
+	return work, e.Depth <= shallow && !e.HasExperts && !result.NamesExperts(e.Model) && !partlyOnGPU.MatchString(string(e.Settings))
 }
 
 func runOf(e findings.Entry, known []Subject) (predict.Run, bool) {
@@ -95,8 +93,11 @@ func runOf(e findings.Entry, known []Subject) (predict.Run, bool) {
 	if e.Depth == 0 {
 		run.PromptSpeed = *cmp.Or(e.PromptSpeed, new(0.0))
 	}
-	return run, usable && run.Bytes > 0
+	const fastestMemory = 10_000 * units.GB // a second; more means that it did not read what its size suggests
+	return run, usable && run.Bytes > 0 && float64(run.Bytes)*run.Speed < fastestMemory
 }
+
+const unknownMemory = " They do not give its memory; set that to see what fits."
 
 func machineOf(group []findings.Entry, known []Subject) (Machine, bool) {
 	first := group[0]
@@ -130,6 +131,9 @@ func machineOf(group []findings.Entry, known []Subject) (Machine, bool) {
 			machine.spill = &device{rates: predict.FromBandwidth(*host.BandwidthGBps*units.GB, false)}
 			machine.spill.setInstalled(int64(host.MemoryBytes))
 		}
+	}
+	if d.total == 0 {
+		machine.Basis += unknownMemory
 	}
 	machine.main = d
 	return machine, true

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +9,7 @@ import (
 
 	"tokgauge/app/exchange"
 	"tokgauge/app/result"
+	"tokgauge/internal/testkit"
 )
 
 // ranAt is a result of a GPU that reads 400 GB/s, and takes 0.2 ms for each layer.
@@ -36,12 +38,17 @@ func TestTwoQuantizationsGiveARateAndAFixedCost(t *testing.T) {
 
 func TestResultsThatWouldMisleadAreLeftOut(t *testing.T) {
 	for name, change := range map[string]func(*result.Result){
-		"unknown experts": func(r *result.Result) { r.Model, r.Parameters = "GLM-106B-A12B", 106e9 },
-		"a split":         func(r *result.Result) { r.Device = "70% RTX + 30% CPU" },
-		"few layers":      func(r *result.Result) { r.Settings = "20 GPU layers" },
-		"many users":      func(r *result.Result) { r.Users = 4 },
-		"no size":         func(r *result.Result) { r.SizeBytes = 0 },
-		"only a prompt":   func(r *result.Result) { r.Speed = nil },
+		"unknown experts":    func(r *result.Result) { r.Model, r.Parameters = "GLM-106B-A12B", 106e9 },
+		"unnamed experts":    func(r *result.Result) { r.HasExperts, r.Parameters = true, 106e9 },
+		"beyond any memory":  func(r *result.Result) { r.Speed = new(5000.0) },
+		"tensors on the CPU": func(r *result.Result) { r.Settings = "some tensors on the CPU" },
+		"cache in RAM":       func(r *result.Result) { r.Settings = "KV cache in RAM" },
+		"unknown layers":     func(r *result.Result) { r.Settings, r.Parameters = "62 GPU layers", 50e9 },
+		"a split":            func(r *result.Result) { r.Device = "70% RTX + 30% CPU" },
+		"few layers":         func(r *result.Result) { r.Settings = "20 GPU layers" },
+		"many users":         func(r *result.Result) { r.Users = 4 },
+		"no size":            func(r *result.Result) { r.SizeBytes = 0 },
+		"only a prompt":      func(r *result.Result) { r.Speed = nil },
 	} {
 		each := ranAt(listed(t, "Llama 2 7B:Q8_0"))
 		change(&each)
@@ -57,4 +64,29 @@ func TestAResultFileBringsItsMachinesMemory(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Fits, machines[0].Judge(listed(t, "Qwen3 14B:Q4_K_M"), chatting).Fit)
 	assert.Equal(t, TooLarge, machines[0].Judge(listed(t, "Llama 3.3 70B:Q4_K_M"), chatting).Fit)
+}
+
+func TestLlamaBenchTellsExpertsAndOverridesInItsColumns(t *testing.T) {
+	read := func(columns string) error {
+		reports, err := exchange.Read(testkit.Put(t, filepath.Join(t.TempDir(), "run.json"), []byte(
+			`[{"model_filename":"m.gguf","gpu_info":"RTX","model_size":6e9,"model_n_params":9e9,"n_prompt":0,"n_gen":128,"avg_ts":40,`+columns+`}]`)))
+		require.NoError(t, err)
+		_, err = newService(t).FromResults(reports)
+		return err
+	}
+	assert.NoError(t, read(`"model_type":"gemma2 9B Q4_0","tensor_buft_overrides":"none"`))
+	assert.Error(t, read(`"model_type":"glm4moe 106B.A12B Q4_0"`))
+	assert.Error(t, read(`"tensor_buft_overrides":"exps=CPU"`))
+}
+
+func TestOneTinyResultGivesARangeThatHoldsALargeModel(t *testing.T) {
+	machines, err := newService(t).FromResults([]result.Report{{Results: []result.Result{ranAt(listed(t, "SmolLM2 135M:Q8_0"))}}})
+	require.NoError(t, err)
+	large := listed(t, "Llama 3.1 8B:Q4_K_M")
+	speed := machines[0].Judge(large, chatting).Speed
+	assert.True(t, speed.Holds(*ranAt(large).Speed), speed)
+	wait := func(depth int) float64 {
+		return machines[0].Judge(large, Question{ContextTokens: 65536, Depth: depth}).FirstToken.Value.Seconds()
+	}
+	assert.Greater(t, wait(60_000), 2*wait(0))
 }

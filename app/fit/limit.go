@@ -3,6 +3,7 @@ package fit
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"tokgauge/app/readout"
@@ -117,10 +118,11 @@ func (e evidence) throttling() *readout.Limit {
 }
 
 func (e evidence) otherPrograms() *readout.Limit {
-	if !e.strain.IsBusy() || !e.run.UsesCPU() || e.undisturbed() < worthwhile**e.run.Speed {
+	cores := e.strain.OtherCPU.Seconds() / e.strain.Span.Seconds()
+	if !e.strain.IsBusy() || !e.run.UsesCPU() || cores < float64(runtime.NumCPU())/4 && e.undisturbed() < worthwhile**e.run.Speed {
 		return nil
 	}
-	return e.limit("other programs", fmt.Sprintf("Other programs used %.1f cores, and the engine's threads wait for each other", e.strain.OtherCPU.Seconds()/e.strain.Span.Seconds()),
+	return e.limit("other programs", fmt.Sprintf("Other programs used %.1f cores, and the engine's threads wait for each other", cores),
 		"Close or pause them", e.undisturbed())
 }
 
@@ -149,6 +151,9 @@ func (e evidence) weights() *readout.Limit {
 		return nil
 	}
 	remedy, speed := e.lighter()
+	if usual := e.service.Bundled.Threads; e.run.UsesCPU() && 0 < e.run.Threads && e.run.Threads != usual && e.undisturbed() >= worthwhile**e.run.Speed {
+		return e.limit("compute", fmt.Sprintf("It ran on %s, where %d suit this processor", units.Plural(e.run.Threads, "thread"), usual), "Leave the threads to TokGauge", e.undisturbed())
+	}
 	if *used >= boundShare {
 		return e.limit("memory bandwidth", fmt.Sprintf("Each token reads %s, which takes %s of the memory's peak bandwidth", units.Size(*e.run.BytesPerToken), units.Percent(*used)), remedy, speed)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"tokgauge/app/store"
@@ -53,6 +54,9 @@ func (d device) memoryName() string {
 
 // forecast leaves out the model's own runs, so that it is a fair one to keep score of.
 func (d device) forecast(m Subject, contextTokens int) predict.Forecast {
+	if m.isUnpredictable() {
+		return predict.Forecast{}
+	}
 	others := d.tests.Where(func(t predict.Test) bool { return t.Calibrated.Equal(d.calibrated) && !t.Model.Is(m.identity()) })
 	return d.rates.Forecast(m.work, contextTokens, m.strangeness() != "").Refined(m.identity(), others)
 }
@@ -74,12 +78,16 @@ type resident struct {
 func (r resident) isLoaded() bool { return r.ref != "" && (r.pid == 0 || hw.ResidentBytes(r.pid) > 0) }
 
 // Machines lists this machine's GPUs, the one with the most memory first, and then its CPU.
-func (s *Service) Machines() (machines []Machine) {
+// What Ollama holds of a GPU counts as free, as it unloads one model for the next.
+func (s *Service) Machines() []Machine { return s.machines(true, false) }
+
+// machines can count Ollama's video memory and RAM as free, whoever had it load its model.
+func (s *Service) machines(ollamasGPUs, ollamasRAM bool) (machines []Machine) {
 	trials, _ := s.Store.Trials() // without them, predictions are only not refined
 	testsOn := func(key string) predict.Tests {
 		return slices.DeleteFunc(predict.TestsOf(trials), func(t predict.Test) bool { return t.Device != key })
 	}
-	heldRAM, heldOnGPUs := s.held()
+	heldRAM, heldOnGPUs := s.held(ollamasGPUs, ollamasRAM)
 	cpu := s.cpu(heldRAM)
 	cpu.main.tests = testsOn(cpu.main.key)
 	gpus := s.Monitor.Sample().GPUs
@@ -110,23 +118,32 @@ func gpuMachine(gpu hw.GPUSample, held int64) Machine {
 	return machine
 }
 
-// held is the memory that the chat's model would give up: in RAM, and on each GPU by UUID.
-func (s *Service) held() (ram int64, onGPUs map[string]int64) {
+// The names of the servers' programs.
+const ollamaProcess, llamaServerProcess = "ollama", "llama-server"
+
+// held is the memory that would be given up for another model: in RAM, and on each GPU by UUID.
+func (s *Service) held(ollamasGPUs, ollamasRAM bool) (ram int64, onGPUs map[string]int64) {
 	s.mu.Lock()
 	r := s.resident
 	s.mu.Unlock()
 	if !r.isLoaded() {
-		return 0, nil
+		r = resident{}
 	}
-	if r.process != "" {
-		onGPUs = s.Monitor.GPUMemoryOf(r.process)
+	onGPUs = map[string]int64{}
+	for process, counts := range map[string]bool{ollamaProcess: ollamasGPUs, llamaServerProcess: false} {
+		if counts || process == r.process {
+			for gpu, bytes := range s.Monitor.GPUMemoryOf(process) {
+				onGPUs[gpu] += bytes
+			}
+		}
 	}
-	pids := []int{r.pid}
-	if r.pid == 0 {
-		pids = hw.ProcessesNamed(r.process)
+	if ollamasRAM || r.process == ollamaProcess {
+		for _, pid := range hw.ProcessesNamed(ollamaProcess) {
+			ram += hw.PrivateBytes(pid)
+		}
 	}
-	for _, pid := range pids {
-		ram += hw.PrivateBytes(pid)
+	if r.pid != 0 {
+		ram += hw.PrivateBytes(r.pid)
 	}
 	return ram, onGPUs
 }
@@ -142,7 +159,7 @@ func (s *Service) cpu(held int64) Machine {
 		d.rates, d.calibrated = calibration.Rates, calibration.Date
 		machine.Basis = fmt.Sprintf("Speeds come from the calibration of %s, whose timings varied by %s.", calibration.Date.Local().Format("2 Jan 2006 15:04"), units.Percent(calibration.Noise))
 		if calibration.Disturbed {
-			machine.Basis += " Other programs were busy during it, so calibrate again when the machine is idle."
+			machine.Basis += " Other programs were busy during it, so the ranges are wide; calibrate again when the machine is idle."
 		}
 	} else {
 		machine.Basis = "This machine is not calibrated, so speeds come from its memory bandwidth alone, with a wide range."
@@ -200,8 +217,12 @@ func (m Machine) WithMemory(memoryGiB, ramGiB float64) (Machine, error) {
 	if sound := memoryGiB >= least && memoryGiB <= most && ramGiB >= 0 && ramGiB <= most; !sound {
 		return Machine{}, errors.New("the memory is missing or absurd; give it in GB as on the box, such as 12")
 	}
+	m.Basis = strings.TrimSuffix(m.Basis, unknownMemory)
 	m.main.setInstalled(int64(memoryGiB * units.GiB))
-	if ramGiB > 0 && m.main.isGPU && !m.main.sharesRAM {
+	if ramGiB > 0 {
+		if !m.main.isGPU || m.main.sharesRAM {
+			return Machine{}, errors.New("only a GPU with memory of its own has RAM beside it; give all of it as the memory")
+		}
 		m.spill = &device{rates: predict.FromBandwidth(usualRAMBandwidth, false)}
 		m.spill.setInstalled(int64(ramGiB * units.GiB))
 	}

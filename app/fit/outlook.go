@@ -47,7 +47,7 @@ func (s *Service) Foresee(ctx context.Context, ref string, options inference.Loa
 	if err != nil {
 		return o // loading says what is wrong
 	}
-	o.service, o.machines = s, s.Machines()
+	o.service, o.machines = s, s.machines(o.model.IsOnOllama(), o.model.IsOnOllama())
 	machine := o.machines[0]
 	if o.isBundled() || options.CPUOnly {
 		machine = o.cpu()
@@ -61,6 +61,9 @@ func (s *Service) Foresee(ctx context.Context, ref string, options inference.Loa
 	switch shortage := o.cell.Shortage(); {
 	case shortage != "":
 		o.Warning = fmt.Sprintf("%s does not fit. %s", subject.Title(), shortage)
+		if need := o.cell.Need; o.isBundled() && need.Cache+need.Engine > o.cell.FreeBytes() {
+			o.Warning += " Its context alone exceeds what is free, so loading it anyway may run the machine out of memory."
+		}
 	case speed != nil && (speed.High < crawlSpeed || speed.Value < crawlSpeed && !machine.main.calibrated.IsZero()):
 		o.Warning = fmt.Sprintf("%s will crawl, at %s. What fits shows the models that would be faster.", subject.Title(), o.cell.speedWithRange())
 	}
@@ -95,7 +98,7 @@ func (o Outlook) Hold(loaded *inference.Loaded) {
 	}
 	r := resident{ref: o.model.Ref, options: o.given, gpuLayers: o.Options.GPULayers, pid: loaded.PID}
 	if !o.isBundled() {
-		r.process = map[bool]string{true: "ollama", false: "llama-server"}[o.model.OnServer()]
+		r.process = map[bool]string{true: ollamaProcess, false: llamaServerProcess}[o.model.OnServer()]
 	}
 	o.service.mu.Lock()
 	o.service.resident = r

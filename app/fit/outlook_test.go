@@ -45,7 +45,7 @@ func TestAPredictionIsStoredBeforeItsRunAndScoredAfter(t *testing.T) {
 	s := newService(t)
 	attempt := begin(t, s, "Llama 3.2 1B:Q8_0")
 	assert.NotZero(t, attempt.trial.ID)
-	assert.Contains(t, s.Machines()[0].Record().Summary(), "No run has tested")
+	assert.Contains(t, s.Machines()[0].Record().Summary(), "No undisturbed run has tested")
 
 	run := attempt.reply(0.8, 0)
 	attempt.Replied(run, hw.Strain{})
@@ -100,16 +100,22 @@ func TestEachLimitIsNamedFromItsEvidence(t *testing.T) {
 		"untuned kernels": limit(model, 0.1, 0, hw.Strain{}, untuned), "swapping": limit(model, 0.1, 0, hw.Strain{SwappedBytes: 1e9}),
 		"layers on the CPU": limit(model, 1, 0, hw.Strain{}, idleGPU), "throttling": limit(model, 0.5, 0, hw.Strain{Throttled: true}),
 		"other programs": limit(model, 0.5, 0, busy), "a long context": limit(model, 1, 3500, hw.Strain{}),
-		"memory bandwidth": limit(model, 1.6, 0, hw.Strain{}), "compute": limit("Llama 3.2 1B:Q4_K_M", 1, 0, busy),
+		"memory bandwidth": limit(model, 1.6, 0, hw.Strain{}), "compute": limit("Llama 3.2 1B:Q4_K_M", 1, 0, hw.Strain{}),
 	} {
 		assert.Equal(t, cause, found.Cause)
 	}
+	attempt := begin(t, newService(t), model)
+	run := attempt.reply(1, 0)
+	assert.Equal(t, "other programs", attempt.Replied(run, busy).Cause, "even if the calibration was as slow")
+	run = attempt.reply(0.5, 0)
+	run.Threads = 1
+	assert.Contains(t, attempt.Replied(run, hw.Strain{}).Evidence, "on 1 thread, where 2")
 	assert.Regexp(t, `^Run it at Q6_K, for ≈\d+ tok/s \(1.3 times as fast\).$`, limit(model, 1.6, 0, hw.Strain{}).Remedy)
 }
 
 func TestAModelThatWillNotFitOrWillCrawlIsWarnedOf(t *testing.T) {
 	s, path := newService(t), filepath.Join(t.TempDir(), "tiny.gguf")
-	tinyFile(t, path, 2)
+	tinyFile(t, path)
 	foresee := func(options inference.LoadOptions) Outlook { return s.Foresee(t.Context(), path, options) }
 	assert.Empty(t, foresee(inference.LoadOptions{}).Warning)
 

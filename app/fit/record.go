@@ -39,7 +39,7 @@ func (m Machine) Record() Record {
 // Summary is the score in a sentence.
 func (r Record) Summary() string {
 	if r.Models == 0 {
-		return "No run has tested these predictions yet; each chat and benchmark will."
+		return "No undisturbed run has tested these predictions yet; each chat and benchmark will."
 	}
 	return fmt.Sprintf("Predictions here have been within %s of the measured speed (median of %s), and %s of results fell in their range.",
 		units.Percent(r.MedianError), units.Plural(r.Models, "model"), units.Percent(r.InRange))

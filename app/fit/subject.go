@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"tokgauge/app/library"
@@ -55,15 +56,24 @@ func (m Subject) hasCache() bool { return len(m.work.Cache) > 0 || m.work.StateB
 
 func (m Subject) isKnown() bool { return worker.Knows(m.shape.Architecture) }
 
+// isUnpredictable holds for diffusion and encoder models, and for experts of which the header does not say how many are read.
+func (m Subject) isUnpredictable() bool {
+	experts := slices.Max(append([]int64{0}, m.shape.Numbers["expert_count"]...))
+	used := slices.Max(append([]int64{0}, m.shape.Numbers["expert_used_count"]...))
+	return experts > 1 && used != experts && m.work.ExpertBytes == 0 || slices.Contains([]string{"llada", "llada-moe", "dream", "rnd1", "t5", "t5encoder", "wavtokenizer-dec"}, m.shape.Architecture)
+}
+
 // strangeness says why the usual arithmetic may not hold, or is "".
 func (m Subject) strangeness() string {
 	switch {
+	case m.isUnpredictable():
+		return "It does not write one token after another from weights that its header explains, so its speed is unknown."
 	case !m.hasCache():
 		return "Its header shows no attention heads, so the memory for its context is unknown and the range is wide."
 	case !m.isKnown():
 		return fmt.Sprintf("TokGauge does not know the architecture %q, and takes it for a transformer, so the memory may differ and the range is wide.", m.shape.Architecture)
-	case m.work.StateBytes > 0:
-		return "It has recurrent layers, whose work calibration does not time, so the range is wide."
+	case m.work.StateBytes > 0 || int64(len(m.work.Cache)) < m.work.Layers || m.shape.Architecture == "gemma3n":
+		return "It has recurrent or other layers whose work calibration does not time, so the range is wide."
 	}
 	return ""
 }
@@ -77,6 +87,9 @@ func (s *Service) Find(ctx context.Context, typed string) ([]Subject, error) {
 	}
 	if listed := s.fromCatalogue(typed); len(listed) > 0 {
 		return listed, nil
+	}
+	if name, quant, _ := strings.Cut(typed, ":"); !strings.Contains(name, "/") && len(s.fromCatalogue(name)) > 0 {
+		return nil, fmt.Errorf("the catalogue has %s at %s only; for another, name its file, as in %s:%s", name, strings.Join(Quants, ", "), strings.Split(s.fromCatalogue(name)[0].Repository, ":")[0], quant)
 	}
 	if _, missing := os.Stat(library.ExpandPath(typed)); missing != nil && library.IsRepository(typed) && !isPath(typed) {
 		return only(s.fromRepository(ctx, typed))

@@ -154,7 +154,7 @@ func (c Cell) remedy() (string, *Cell) {
 func (c Cell) Notes() []string {
 	notes := []string{c.Shortage(), c.strangeness()}
 	if c.ContextTokens < c.question.Context() {
-		notes = append(notes, fmt.Sprintf("It was trained for a context of %s tokens, so the figures are for that.", units.Count(c.ContextTokens)))
+		notes = append(notes, fmt.Sprintf("It was trained for a context of %s, so the figures are for that.", units.Plural(c.ContextTokens, "token")))
 	}
 	if c.machine.main.total == 0 && c.Fit == FitUnknown {
 		notes = append(notes, "The size of this machine's memory is unknown, so the speed holds only if the model fits.")

@@ -5,6 +5,7 @@ package result
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -74,6 +75,8 @@ type Setup struct {
 	Quant      Text   `json:"quant"`
 	Parameters Count  `json:"parameters"`
 	SizeBytes  Count  `json:"size_bytes"`
+	// HasExperts is set for a model that is known to read only some of its weights for a token.
+	HasExperts bool `json:"mixture_of_experts,omitempty"`
 	// Fingerprint is a hash of samples of the model's file.
 	Fingerprint Text `json:"fingerprint"`
 
@@ -132,6 +135,13 @@ type Sample struct {
 	Speed        *float64 `json:"tokens_per_second"`
 	PromptSpeed  *float64 `json:"prompt_tokens_per_second"`
 	Utilization  *float64 `json:"bandwidth_utilization"`
+}
+
+var expertsInName = regexp.MustCompile(`(?i)moe|\bA\d+(\.\d+)?[BM]\b|\dx\d+(\.\d+)?B|gpt-?oss|mixtral|\d+E\b|deepseek2|dbrx|arctic|grok|jamba|minimax|dots1|qwen3next`)
+
+// NamesExperts reports whether a file's name or llama.cpp's description is that of a mixture of experts: "30B-A3B", "llama 8x7B".
+func NamesExperts(text string) bool {
+	return expertsInName.MatchString(strings.ReplaceAll(text, "_", "-"))
 }
 
 // IsBaseline reports whether the result is of one user in a new chat.

@@ -204,6 +204,7 @@ func (s Shape) cacheBytesPerToken(layer int) int64 {
 // often a layer sees the whole context: the last of every so many.
 var fullAttentionPeriods = map[string]int64{
 	"gemma2": 2, "gemma3": 6, "gemma3n": 5, "gpt-oss": 2, "gptoss": 2, "cohere2": 4, "exaone4": 4,
+	"olmo2": 4, "llama4": 4, "afmoe": 4, "smallthinker": 4,
 }
 
 func (s Shape) window(layer int) int {
@@ -217,5 +218,5 @@ func (s Shape) window(layer int) int {
 	if !sliding {
 		return 0
 	}
-	return int(s.number("attention.sliding_window", layer, 0))
+	return int(s.number("attention.sliding_window", layer, map[string]int64{"llama4": 8192, "gemma2": 4096}[s.Architecture]))
 }

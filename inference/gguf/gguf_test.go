@@ -115,6 +115,8 @@ func TestSlidingWindowLayersReadOnlyTheirWindow(t *testing.T) {
 	shape := layered("gemma3", 6, func(int) []string { return []string{"attn_k"} })
 	shape.Numbers["attention.sliding_window"] = []int64{1000}
 	assert.EqualValues(t, 4096*(5*1000+8000), shape.Footprint().BytesPerToken(8000))
+	chunked := layered("llama4", 4, func(int) []string { return []string{"attn_k"} })
+	assert.EqualValues(t, 4096*(3*8192+20_000), chunked.Footprint().BytesPerToken(20_000), "its header does not give the window")
 }
 
 func TestAModelWithoutHeadsHasNoCache(t *testing.T) {

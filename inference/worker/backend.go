@@ -87,8 +87,8 @@ func (b *Backend) plan(options inference.LoadOptions) (loaded inference.Loaded, 
 		return loaded, false, nil
 	default:
 		return loaded, false, fmt.Errorf(
-			"the model %s needs about %s of memory with a context of %s tokens, but only %s is free; close other programs, lower the context size or pick a smaller quantization, or load it anyway (--force)",
-			filepath.Base(b.path), units.Size(needed), units.Count(loaded.ContextTokens), units.Size(free))
+			"the model %s needs about %s of memory with a context of %s tokens, but only %s is free; close other programs, lower the context size or pick a smaller quantization, or load it anyway (--force on the command line)",
+			filepath.Base(b.path), units.Memory(needed), units.Count(loaded.ContextTokens), units.Memory(free))
 	}
 }
 

@@ -113,7 +113,7 @@ func TestLoadFaultsGetACauseAndARemedy(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 	_, err := load(t, open(t, "model", 50_000_000))
-	assert.ErrorContains(t, err, "needs about 67.1 MB of memory with a context of 512 tokens, but only 50.0 MB is free")
+	assert.ErrorContains(t, err, "needs about 0.06 GiB of memory with a context of 512 tokens, but only 0.05 GiB is free")
 }
 
 func TestLoadWarnsOfAShorterContextAndUntunedKernels(t *testing.T) {

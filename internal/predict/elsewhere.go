@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"tokgauge/app/result"
+	"tokgauge/internal/units"
 )
 
 // What is usual where nothing was measured.
@@ -60,7 +61,7 @@ func FromRuns(runs []Run, isGPU bool) Rates {
 	if rates.Doubt.Own = 0.08; !fitted {
 		rates.Doubt.Own, fixed = 0.17, 0
 		if isGPU {
-			fixed = min(float64(layerCost), medianOf(points, func(p point) float64 { return p.y })/2)
+			fixed, rates.Doubt.Own = guessFixed(medianOf(points, func(p point) float64 { return p.y }), rates.Sizes[1])
 		}
 		slope = medianOf(points, func(p point) float64 { return max(p.y-fixed, p.y/10) / p.x })
 	}
@@ -72,9 +73,20 @@ func FromRuns(runs []Run, isGPU bool) Rates {
 	}
 	rates.Writing = Costs{AnyByte: Seconds(slope), CacheByte: Seconds(slope), fixedTerm: Seconds(fixed)}
 	if len(prompts) > 0 {
-		rates.Reading = Costs{Parameter: Seconds(result.Median(prompts))}
+		cost := Seconds(result.Median(prompts))
+		rates.Reading = Costs{Parameter: cost, Product: 2 * cost} // a product with the key, and one with the value
 	}
 	return rates
+}
+
+// guessFixed is the fixed part of a GPU's time for a layer, where runs of one size cannot tell.
+// The larger that part, the less they say of the rate. A tiny model's time is nearly all fixed.
+func guessFixed(layerTime float64, bytes int64) (fixed, doubt float64) {
+	share := min(0.6*float64(layerCost)/layerTime, 0.75)
+	if bytes < 300*units.MB {
+		share = 0.85
+	}
+	return share * layerTime, 0.17 + 0.5*share
 }
 
 type point struct{ x, y float64 }

@@ -31,7 +31,7 @@ type Probe struct {
 }
 
 // Calibrate finds the costs that best explain the probes' median times.
-func Calibrate(probes []Probe, threads int) Calibration {
+func Calibrate(probes []Probe, threads int, disturbed bool) Calibration {
 	types := map[Term]bool{}
 	var deviations []float64
 	for _, p := range probes {
@@ -46,17 +46,24 @@ func Calibrate(probes []Probe, threads int) Calibration {
 	terms := func(others ...Term) []Term { return append(slices.Sorted(maps.Keys(types)), others...) }
 	// unit gives every other type a cost of 0, or it would be guessed from this one.
 	unit := func(term Term) Costs { return Costs{AnyByte: 0, term: 1} }
-	c := Calibration{Rates: Rates{Threads: threads}, Noise: result.Median(deviations)}
+	c := Calibration{Rates: Rates{Threads: threads}, Noise: result.Median(deviations), Disturbed: disturbed}
 	forecast := func(r Rates, p Probe) Forecast { return r.Forecast(p.Work, workload.WholeCacheTokens, false) }
 	c.Rates.Writing = solve(probes, terms(Layer, Candidate, Score, Product, CacheByte), func(p Probe, term Term) float64 {
 		return float64(forecast(Rates{Writing: unit(term), Threads: threads}, p).TokenTime(p.Conditions)) / result.Median(p.Tokens)
 	})
+	// Noise can hide attention, which costs no less than reading its cache as weights. A usual head has 128 dimensions, and 512 bytes for four.
+	if w := c.Rates.Writing; 4*(w[Score]+128*w[Product])+512*w[CacheByte] < 512*w["F16"] {
+		w[CacheByte] = w["F16"]
+	}
 	c.Rates.Reading = solve(probes, terms(Row, ExpertByte, Score, Product), func(p Probe, term Term) float64 {
 		once, whole := forecast(c.Rates, p), result.Median(p.Prompts)
 		return float64(forecast(Rates{Reading: unit(term), Threads: threads}, p).PromptTime(p.Conditions)) / max(whole-float64(once.Tail+once.Fixed), whole/10)
 	})
 	// A machine that is noisy within a minute also drifts between one hour and the next.
 	drift := max(2*c.Noise, 0.04)
+	if disturbed {
+		drift = max(drift, strangeDoubt)
+	}
 	c.Rates.Doubt, c.Rates.PromptDoubt = Doubt{Shared: drift, Own: 0.08}, Doubt{Shared: drift, Own: 0.14}
 	return c
 }

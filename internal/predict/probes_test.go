@@ -40,7 +40,7 @@ func TestCalibrationRecoversAMachineThroughNoiseAndStalls(t *testing.T) {
 	add(workOf("Q8_0", 8, 128, 16, 4, 128, 320), 960)
 	add(workOf("Q8_0", 16, 128, 8, 8, 128, 320), 960)
 
-	fitted := Calibrate(probes, 2).Rates
+	fitted := Calibrate(probes, 2, false).Rates
 	for _, unseen := range []workload.Work{workOf("Q4_K_M", 32, 4096, 32, 8, 128, 128_000), workOf("F16", 30, 576, 9, 3, 64, 49_000)} {
 		for _, depth := range []int{0, 4000} {
 			c, want, got := Conditions{Depth: depth, PromptTokens: 128, OutputTokens: 128}, truth.Forecast(unseen, 8192, false), fitted.Forecast(unseen, 8192, false)
@@ -50,6 +50,10 @@ func TestCalibrationRecoversAMachineThroughNoiseAndStalls(t *testing.T) {
 	}
 	timed, untimed := fitted.Forecast(workOf("Q4_K", 32, 4096, 32, 8, 128, 320), 4096, false), fitted.Forecast(workOf("IQ3_S", 32, 4096, 32, 8, 128, 320), 4096, false)
 	assert.Greater(t, untimed.Doubt.total(), 3*timed.Doubt.total(), "a type that was not timed gets a wide range")
+
+	disturbed := Calibrate(probes[:6], 2, true).Rates // and with no probe that shows attention
+	assert.Greater(t, disturbed.Doubt.total(), 3*fitted.Doubt.total())
+	assert.Positive(t, disturbed.Forecast(workOf("Q4_K", 32, 4096, 32, 8, 128, 320), 4096, false).Attention.Whole)
 }
 
 func TestARangeWidensToHoldNineMissesInTen(t *testing.T) {

@@ -147,7 +147,7 @@ func refine(d Doubt, misses []float64, worth float64) (shift float64, left Doubt
 // Anchored corrects a forecast by the model's own runs, which leave only its drift and the step to other conditions.
 func (f Forecast) Anchored(own Tests) Forecast {
 	anchor := func(shift *float64, doubt *Doubt, miss func(Test) float64) {
-		if misses := own.ByModel(miss); len(misses) > 0 {
+		if misses := own.ByModel(miss); len(misses) > 0 && f.Weights > 0 {
 			*shift, *doubt = result.Median(misses), Doubt{Own: min(doubt.total(), anchoredDoubt)}
 		}
 	}

@@ -36,15 +36,29 @@ type Work struct {
 	TrainedTokens int
 }
 
+// LargestNumber bounds a dimension or a context. A header's larger ones count as not stated.
+const LargestNumber = 1 << 24
+
 // Of reads a model's shape.
 func Of(shape gguf.Shape) Work {
-	number := func(key string) int64 { return slices.Max(append([]int64{0}, shape.Numbers[key]...)) }
+	number := func(key string) int64 {
+		if value := slices.Max(append([]int64{0}, shape.Numbers[key]...)); value <= LargestNumber {
+			return value
+		}
+		return 0
+	}
 	w := Work{
 		Footprint: shape.Footprint(), Body: map[string]int64{}, Tail: map[string]int64{},
 		Layers: number("block_count"), Width: number("embedding_length"), Heads: number("attention.head_count"), TrainedTokens: int(number("context_length")),
 		FeedForward: cmp.Or(number("expert_feed_forward_length"), number("feed_forward_length")) * max(number("expert_used_count"), 1),
 	}
 	w.HeadSize = cmp.Or(number("attention.key_length"), w.Width/max(w.Heads, 1))
+	w.FeedForward = min(w.FeedForward, LargestNumber)
+	if slices.ContainsFunc(w.Cache, func(layer gguf.CacheLayer) bool {
+		return layer.BytesPerToken > LargestNumber || layer.Window < 0 || layer.Window > LargestNumber
+	}) || w.Heads*w.HeadSize > LargestNumber {
+		w.Cache, w.Heads = nil, 0
+	}
 	recurrent := map[string]bool{}
 	for _, tensor := range shape.Tensors {
 		w.add(tensor, shape.Layouts[tensor.Name], shape.ActiveBytes(tensor))
@@ -55,7 +69,9 @@ func Of(shape gguf.Shape) Work {
 	const f32Bytes = 4
 	inner, state := number("ssm.inner_size"), number("ssm.state_size")
 	convolution := max(number("ssm.conv_kernel")-1, 0) * (inner + 2*number("ssm.group_count")*state)
-	w.StateBytes = int64(len(recurrent)) * (convolution + inner*state) * f32Bytes
+	if perLayer := convolution + inner*state; convolution >= 0 && 0 < perLayer && perLayer < 1<<32 {
+		w.StateBytes = int64(len(recurrent)) * perLayer * f32Bytes
+	}
 	return w
 }
 

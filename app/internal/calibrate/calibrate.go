@@ -69,8 +69,8 @@ func Run(ctx context.Context, host worker.Host, folder string, report func(job.P
 	for _, p := range s.probes {
 		timed = append(timed, p.Probe)
 	}
-	calibration := predict.Calibrate(timed, host.Threads)
-	calibration.Date, calibration.Disturbed = time.Now().UTC().Truncate(time.Second), s.strain.IsBusy()
+	calibration := predict.Calibrate(timed, host.Threads, s.strain.IsBusy())
+	calibration.Date = time.Now().UTC().Truncate(time.Second)
 	return calibration, nil
 }
 
