@@ -77,7 +77,10 @@ func readCounters(engine []int) counters {
 		if times, err := p.Times(); err == nil {
 			c.engineSeconds += times.User + times.System
 		}
-		if faults, err := p.PageFaults(); err == nil {
+		// One fault can read megabytes ahead, but only a process's owner may see how much it read.
+		if disk, err := p.IOCounters(); err == nil {
+			c.swapped += int64(disk.ReadBytes)
+		} else if faults, err := p.PageFaults(); err == nil {
 			c.swapped += int64(faults.MajorFaults) * int64(os.Getpagesize())
 		}
 	}

@@ -118,7 +118,9 @@ func (s *fitScreen) refresh() {
 	s.machinePicker.Set(kit.Normal.Fit(machine.Name, max(s.root.Size().Width-othersWidth, leastForName)))
 	s.usePicker.Set("For: " + capitalized(s.question.Use.Name))
 	s.contextPicker.Set("Context: " + units.Count(s.question.Context()))
-	s.title.Set(map[bool]string{true: "What this machine can run", false: "What that machine can run"}[machine.Here])
+	if s.title.Set("What that machine can run"); machine.Here {
+		s.title.Set("What this machine can run")
+	}
 	s.basis.Set(machine.Basis)
 	s.record.Set(machine.Record().Summary())
 	kit.SetVisible(s.record, machine.Here)

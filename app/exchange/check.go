@@ -41,6 +41,9 @@ func check(report *result.Report) error {
 		}
 		clean(&r.ID, &r.Model, &r.Engine)
 		clean(&r.Quant, &r.Fingerprint, &r.EngineVersion, &r.Kernels, &r.Device, &r.Settings, &r.QualityReference, &r.QualityText)
+		if strings.EqualFold(strings.TrimSpace(string(r.Device)), result.CPU) { // any other device is taken for a GPU
+			r.Device = result.CPU
+		}
 		r.Model, r.Warnings = result.ModelName(r.Model), append([]string{}, r.Warnings...)
 		for w := range r.Warnings {
 			clean(&r.Warnings[w])

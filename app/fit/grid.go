@@ -37,11 +37,10 @@ func (m Machine) Grid(subjects []Subject, q Question) (g Grid) {
 		g.Pick, why = new(slices.MinFunc(running, func(a, b Cell) int { return cmp.Compare(a.requestTime(), b.requestTime()) })), "it has the highest total throughput"
 	case meeting[0].Meets():
 		g.Pick = new(slices.MaxFunc(preferring(meeting, func(c Cell) bool { return c.Fit != FitUnknown || c.SizeBytes() <= m.main.proven+m.main.proven/100 }), abler))
-		why = "it is the largest that "
+		why = "it is the largest that meets the target of " + g.Pick.judgedTarget()
 		if slices.ContainsFunc(meeting, func(c Cell) bool { return abler(c, *g.Pick) > 0 }) {
-			why += "is likely to fit and "
+			why = "it meets the target of " + g.Pick.judgedTarget() + ", as would larger ones that are not known to fit"
 		}
-		why += "meets the target of " + g.Pick.judgedTarget()
 	default:
 		g.Pick, why = new(slices.MinFunc(running, nearer)), "the target is "+q.Use.Target()
 	}
@@ -109,7 +108,7 @@ func (c Cell) caveat() string {
 		return ", though it was trained for a context of only " + units.Count(c.ContextTokens)
 	case !c.Meets():
 	case c.Fit == FitUnknown:
-		return ", if it fits"
+		return "; its own fit is unknown"
 	case use.FirstToken > 0 && c.FirstToken == nil:
 		return ", though its first token is unknown"
 	case c.FullSpeed != nil && c.FullSpeed.Value < use.Speed:

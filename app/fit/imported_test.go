@@ -2,6 +2,7 @@ package fit
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,7 +59,8 @@ func TestResultsThatWouldMisleadAreLeftOut(t *testing.T) {
 }
 
 func TestAResultFileBringsItsMachinesMemory(t *testing.T) {
-	reports, err := exchange.Read("../exchange/testdata/format-1.json")
+	retyped := strings.ReplaceAll(string(testkit.Content(t, "../exchange/testdata/format-1.json")), `"CPU"`, `"cpu"`)
+	reports, err := exchange.Read(testkit.Put(t, filepath.Join(t.TempDir(), "results.json"), []byte(retyped)))
 	require.NoError(t, err)
 	machines, err := newService(t).FromResults(reports)
 	require.NoError(t, err)

@@ -97,8 +97,10 @@ func (o Outlook) Hold(loaded *inference.Loaded) {
 		return
 	}
 	r := resident{ref: o.model.Ref, options: o.given, gpuLayers: o.Options.GPULayers, pid: loaded.PID}
-	if !o.isBundled() {
-		r.process = map[bool]string{true: ollamaProcess, false: llamaServerProcess}[o.model.OnServer()]
+	if o.model.IsOnOllama() {
+		r.process = ollamaProcess
+	} else if o.model.IsOnLlamaServer() {
+		r.process = llamaServerProcess
 	}
 	o.service.mu.Lock()
 	o.service.resident = r

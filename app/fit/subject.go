@@ -168,7 +168,7 @@ func (s *Service) read(ctx context.Context, model library.Model) (Subject, error
 	backend, _ := s.Library.Open(model.Ref)
 	if identifier, able := backend.(inference.Identifier); able && model.IsOnOllama() {
 		if told := identifier.Identify(ctx); told.Shape != nil && !told.Cloud {
-			return newSubject(model.Family(), told.Quant, *told.Shape), nil
+			return newSubject(model.BareName(), told.Quant, *told.Shape), nil
 		}
 	}
 	return Subject{}, fmt.Errorf("the server did not describe the tensors of %s; check that it runs and has the model, or give its GGUF file or repository", model.Name())

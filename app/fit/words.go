@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"tokgauge/app/library"
 	"tokgauge/app/readout"
 	"tokgauge/app/result"
 	"tokgauge/internal/predict"
@@ -111,7 +112,12 @@ func (c Cell) MemoryInShort() string {
 	return about + units.Number(float64(c.Need.Total())/units.GiB) + " of " + units.Memory(c.FreeBytes())
 }
 
-func (c Cell) memoryAgainstFree() string { return c.MemoryOfFree() + " " + c.machine.main.memoryName() }
+func (c Cell) memoryAgainstFree() string {
+	if c.machine.main.total == 0 {
+		return c.Memory() + " of " + c.machine.main.memoryName()
+	}
+	return c.MemoryOfFree() + " " + c.machine.main.memoryName()
+}
 
 // Shortage says in a sentence why the model does not fit and what would help, or is "".
 func (c Cell) Shortage() string {
@@ -155,6 +161,9 @@ func (c Cell) Notes() []string {
 	notes := []string{c.Shortage(), c.strangeness()}
 	if c.ContextTokens < c.question.Context() {
 		notes = append(notes, fmt.Sprintf("It was trained for a context of %s, so the figures are for that.", units.Plural(c.ContextTokens, "token")))
+	}
+	if c.machine.main.rates.Threads > 0 && (library.Model{Ref: c.Ref}).OnServer() {
+		notes = append(notes, "The figures are for the same weights on the bundled engine; Ollama's own may differ.")
 	}
 	if c.machine.main.total == 0 && c.Fit == FitUnknown {
 		notes = append(notes, "The size of this machine's memory is unknown, so the speed holds only if the model fits.")

@@ -64,6 +64,20 @@ func TestFormatTwoOpensWhole(t *testing.T) {
 	assert.JSONEq(t, stored, string(report), "no stored figure may be lost")
 }
 
+func TestFormatThreeOpensWhole(t *testing.T) {
+	s := openAt(t, restore(t, "testdata/format-3.sql"))
+	trials, err := s.Trials()
+	require.NoError(t, err)
+	require.Len(t, trials, 2)
+	for query, read := range map[string]any{"SELECT trial FROM predictions WHERE id = 2": trials[0], "SELECT value FROM settings WHERE key = 'calibration'": Calibration.Get(s)} {
+		var stored string
+		require.NoError(t, s.db.QueryRow(query).Scan(&stored))
+		text, err := json.Marshal(read)
+		require.NoError(t, err)
+		assert.JSONEq(t, stored, string(text), "no stored figure may be lost")
+	}
+}
+
 func TestAMigratedDatabaseIsLikeANewOne(t *testing.T) {
 	schema := func(s *Store) (text string) {
 		require.NoError(t, s.db.QueryRow("SELECT group_concat(sql) FROM (SELECT sql FROM sqlite_master ORDER BY name)").Scan(&text))
@@ -71,5 +85,7 @@ func TestAMigratedDatabaseIsLikeANewOne(t *testing.T) {
 	}
 	fresh := schema(openAt(t, filepath.Join(t.TempDir(), "db")))
 	assert.Contains(t, fresh, "benchmarks")
-	assert.Equal(t, fresh, schema(openAt(t, restore(t, "testdata/format-1.sql"))))
+	for _, fixture := range []string{"testdata/format-1.sql", "testdata/format-2.sql"} {
+		assert.Equal(t, fresh, schema(openAt(t, restore(t, fixture))))
+	}
 }
