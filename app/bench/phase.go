@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"tokgauge/hw"
 	"tokgauge/inference"
 	"tokgauge/internal/units"
 )
@@ -158,7 +159,9 @@ func (r *runner) measure(group []*entrant, set []point) {
 	for _, e := range ready {
 		for _, t := range e.tallies {
 			if slices.Contains(set, t.at) {
-				e.attempt.Benchmarked(t.result(), t.strain)
+				strain := t.strain
+				strain.Add(hw.Strain{Throttled: t.gpuThrottled})
+				e.attempt.Benchmarked(t.result(), strain)
 			}
 		}
 	}

@@ -3,15 +3,9 @@ package fit
 import (
 	"context"
 	"fmt"
-	"slices"
-	"time"
 
 	"tokgauge/app/library"
-	"tokgauge/app/readout"
-	"tokgauge/app/result"
-	"tokgauge/hw"
 	"tokgauge/inference"
-	"tokgauge/internal/predict"
 )
 
 // crawlSpeed is in tok/s: slower than people read.
@@ -57,17 +51,22 @@ func (s *Service) Foresee(ctx context.Context, ref string, options inference.Loa
 	if o.model.IsOnLlamaServer() && machine.IsGPU() {
 		o.chooseLayers()
 	}
+	o.Warning = o.warning()
+	return o
+}
+
+func (o Outlook) warning() string {
 	speed := o.cell.Speed
 	switch shortage := o.cell.Shortage(); {
 	case shortage != "":
-		o.Warning = fmt.Sprintf("%s does not fit. %s", subject.Title(), shortage)
 		if need := o.cell.Need; o.isBundled() && need.Cache+need.Engine > o.cell.FreeBytes() {
-			o.Warning += " Its context alone exceeds what is free, so loading it anyway may run the machine out of memory."
+			shortage += " Its context alone exceeds what is free, so loading it anyway may run the machine out of memory."
 		}
-	case speed != nil && (speed.High < crawlSpeed || speed.Value < crawlSpeed && !machine.main.calibrated.IsZero()):
-		o.Warning = fmt.Sprintf("%s will crawl, at %s. What fits shows the models that would be faster.", subject.Title(), o.cell.speedWithRange())
+		return fmt.Sprintf("%s does not fit. %s", o.cell.Title(), shortage)
+	case speed != nil && (speed.High < crawlSpeed || speed.Value < crawlSpeed && !o.cell.machine.main.calibrated.IsZero()):
+		return fmt.Sprintf("%s will crawl, at %s. What fits shows the models that would be faster.", o.cell.Title(), o.cell.speedWithRange())
 	}
-	return o
+	return ""
 }
 
 func (o Outlook) cpu() Machine { return o.machines[len(o.machines)-1] }
@@ -114,99 +113,4 @@ func (o Outlook) Hold(loaded *inference.Loaded) {
 		placement.Remedy, _ = o.cell.remedy()
 		loaded.Placement = &placement
 	}
-}
-
-// Attempt is a loaded model whose runs test a prediction.
-type Attempt struct {
-	Outlook
-	loaded inference.Loaded
-	// machine is where the model turned out to lie.
-	machine Machine
-	// trial is nil where a run would not be a fair test: on other threads, on a
-	// CPU engine that was not calibrated, split between devices, or read from the disk.
-	trial *predict.Trial
-}
-
-// Begin stores the prediction, before any run that tests it.
-func (o Outlook) Begin(loaded inference.Loaded, memories []readout.Memory) *Attempt {
-	a := &Attempt{Outlook: o, loaded: loaded}
-	if o.service == nil || loaded.Remote || len(memories) == 0 {
-		a.service = nil
-		return a
-	}
-	a.machine = o.cpu()
-	fair := o.isBundled() && loaded.Threads == o.service.Bundled.Threads && o.cell.Fit != TooLarge && o.given.Users <= 1
-	if at := slices.IndexFunc(o.machines, func(m Machine) bool { return m.IsGPU() && m.main.key == memories[0].Name }); at >= 0 {
-		a.machine, fair = o.machines[at], len(memories) == 1
-	}
-	d, subject := a.machine.main, o.cell.Subject
-	if forecast := d.forecast(subject, loaded.ContextTokens); fair && forecast.Weights > 0 {
-		a.trial = &predict.Trial{
-			Date: time.Now().UTC().Truncate(time.Second), Device: d.key, Calibrated: d.calibrated, Name: subject.Title(), Model: subject.identity(),
-			Forecast: forecast, MemoryBytes: d.need(subject, loaded.ContextTokens).Total(),
-		}
-		if o.service.Store.SaveTrial(a.trial) != nil {
-			a.trial = nil // the reply's own save reports the fault
-		}
-	}
-	return a
-}
-
-// fewestTokens make a speed worth keeping.
-const fewestTokens = 12
-
-func (a *Attempt) record(outcome predict.Outcome, strain hw.Strain) {
-	if a.trial == nil || outcome.OutputTokens < fewestTokens {
-		return
-	}
-	outcome.Disturbed = strain.IsBusy() && !a.machine.IsGPU() || strain.IsSwapping() || strain.Throttled
-	a.trial.Outcomes = append(a.trial.Outcomes, outcome)
-	_ = a.service.Store.SaveTrial(a.trial) // as above
-}
-
-// conditionsOf is false if the reply did not end well, or its counts are not sure.
-func conditionsOf(run readout.Run) (c predict.Conditions, sure bool) {
-	if run.Speed == nil || run.CountEstimated || run.PromptTokens == nil || run.Problem != "" {
-		return c, false
-	}
-	if run.CachedTokens != nil {
-		c.Depth = *run.CachedTokens
-	}
-	c.PromptTokens, c.OutputTokens = *run.PromptTokens-c.Depth, run.OutputTokens
-	return c, true
-}
-
-// Replied keeps score of a reply, and returns what limited it; nil if that cannot be told.
-func (a *Attempt) Replied(run readout.Run, strain hw.Strain) *readout.Limit {
-	conditions, sure := conditionsOf(run)
-	if a.service == nil || !sure {
-		return nil
-	}
-	outcome := predict.Outcome{Conditions: conditions, Speed: *run.Speed}
-	if run.CachedTokens != nil {
-		outcome.FirstToken = *run.FirstToken
-	}
-	if a.isBundled() {
-		outcome.MemoryBytes = hw.PeakResidentBytes(a.loaded.PID)
-	}
-	a.record(outcome, strain)
-	if run.OutputTokens < fewestTokens {
-		return nil
-	}
-	return a.diagnose(run, conditions, strain)
-}
-
-// Benchmarked keeps score of a benchmark's result.
-func (a *Attempt) Benchmarked(r result.Result, strain hw.Strain) {
-	if r.Users > 1 || r.Speed == nil || r.IsEstimate(result.Speed) {
-		return
-	}
-	outcome := predict.Outcome{Conditions: predict.Conditions{Depth: r.Depth, PromptTokens: int(r.PromptTokens), OutputTokens: int(r.OutputTokens)}, Speed: *r.Speed}
-	if r.FirstToken != nil {
-		outcome.FirstToken = result.FromMillis(*r.FirstToken)
-	}
-	if r.Memory != nil && !r.IsEstimate(result.Memory) {
-		outcome.MemoryBytes = int64(*r.Memory)
-	}
-	a.record(outcome, strain)
 }

@@ -63,13 +63,15 @@ func chatOnGPU(t *testing.T, videoBytes int64, flags ...string) fields {
 			s.Say("word ")
 			time.Sleep(100 * time.Millisecond)
 		}
-		s.Done(`"eval_count":13`)
+		s.Done(`"eval_count":13,"prompt_eval_count":40`)
 	})
 	server.VideoBytes = videoBytes
 	u := newUser(t).withNVML(flags...).with("OLLAMA_HOST=" + server.URL)
 	u.program = filepath.Join(t.TempDir(), "ollama")
 	require.NoError(t, os.Symlink(program, u.program))
-	return u.json("chat", testkit.ScriptedModel, "Hi")
+	reply := u.json("chat", testkit.ScriptedModel, "Hi")
+	reply["record"] = u.list("predictions")[0]
+	return reply
 }
 
 func TestAReplyOnAGPUIsMeasuredAgainstThatGPU(t *testing.T) {
@@ -81,6 +83,10 @@ func TestAReplyOnAGPUIsMeasuredAgainstThatGPU(t *testing.T) {
 	assert.InDelta(t, 0.71, reply.item("gpus", 1).number("dram_bandwidth_utilization"), 1e-9)
 	assert.Empty(t, reply["estimated"])
 	assert.Contains(t, fmt.Sprint(reply["warnings"]), "throttled by heat")
+	assert.Equal(t, "throttling", reply["limit"].(map[string]any)["cause"])
+	run := reply["record"].(fields).item("runs", 0)
+	assert.Equal(t, []any{speed, true}, []any{run["tokens_per_second"], run["disturbed"]})
+	assert.InDelta(t, 0.85*3352.32, run["predicted_tokens_per_second"], 1)
 }
 
 func TestASplitModelHasAGaugeForEachPart(t *testing.T) {
@@ -89,6 +95,7 @@ func TestASplitModelHasAGaugeForEachPart(t *testing.T) {
 	assert.Equal(t, "RAM", reply.item("memories", 1)["name"])
 	assert.Contains(t, reply["estimated"], "bandwidth_utilization")
 	assert.Contains(t, fmt.Sprint(reply["warnings"]), "25% of the model is on the CPU")
+	assert.Equal(t, "layers on the CPU", reply["limit"].(map[string]any)["cause"])
 }
 
 func TestAGPUThatCannotBeToldApartHasNoUtilization(t *testing.T) {

@@ -13,22 +13,25 @@ const (
 	gpuShare, cpuShare = 0.85, 0.55
 	// layerCost is for starting each layer's work.
 	layerCost = Seconds(90e-6)
-	// nominalPrompt only gives measurements something to correct: its doubt keeps it from being shown.
-	nominalPrompt = Seconds(1e-13)
+	// The costs for a prompt only give measurements something to correct: their doubt keeps them from being shown.
+	gpuPrompt, cpuPrompt = Seconds(1e-13), Seconds(2e-11)
 )
 
 // FromBandwidth is the rates of a device of which only the bandwidth is known, in bytes a second.
 func FromBandwidth(peak float64, isGPU bool) Rates {
-	share, doubt := cpuShare, Doubt{Shared: 0.33, Own: 0.27}
+	share, prompt, doubt := cpuShare, cpuPrompt, Doubt{Shared: 0.33, Own: 0.27}
 	if isGPU {
-		share, doubt = gpuShare, Doubt{Shared: 0.22, Own: 0.15}
+		share, prompt, doubt = gpuShare, gpuPrompt, Doubt{Shared: 0.22, Own: 0.15}
 	}
 	cost := Seconds(1 / (share * peak))
 	return Rates{
 		Writing: Costs{AnyByte: cost, CacheByte: cost, Layer: layerCost}, Doubt: doubt,
-		Reading: Costs{Parameter: nominalPrompt}, PromptDoubt: Doubt{Shared: 4, Own: 0.3},
+		Reading: readingAt(prompt), PromptDoubt: Doubt{Shared: 4, Own: 0.3},
 	}
 }
+
+// readingAt prices attention like a weight: a product with the key, and one with the value.
+func readingAt(parameter Seconds) Costs { return Costs{Parameter: parameter, Product: 2 * parameter} }
 
 // Run is a model's measured speeds on another machine, in tok/s. A zero speed is unknown.
 type Run struct {
@@ -73,8 +76,7 @@ func FromRuns(runs []Run, isGPU bool) Rates {
 	}
 	rates.Writing = Costs{AnyByte: Seconds(slope), CacheByte: Seconds(slope), fixedTerm: Seconds(fixed)}
 	if len(prompts) > 0 {
-		cost := Seconds(result.Median(prompts))
-		rates.Reading = Costs{Parameter: cost, Product: 2 * cost} // a product with the key, and one with the value
+		rates.Reading = readingAt(Seconds(result.Median(prompts)))
 	}
 	return rates
 }

@@ -64,7 +64,7 @@ func Calibrate(probes []Probe, threads int, disturbed bool) Calibration {
 	if disturbed {
 		drift = max(drift, strangeDoubt)
 	}
-	c.Rates.Doubt, c.Rates.PromptDoubt = Doubt{Shared: drift, Own: 0.08}, Doubt{Shared: drift, Own: 0.14}
+	c.Rates.Doubt, c.Rates.PromptDoubt = Doubt{Shared: drift, Own: 0.08}, Doubt{Shared: drift, Own: 0.2}
 	return c
 }
 

@@ -67,4 +67,8 @@ func TestAFirstTokenIsUnknownUntilARunHasTimedOne(t *testing.T) {
 	assert.Nil(t, f.FirstToken(c))
 	run := Test{&Trial{Forecast: f}, Outcome{Conditions: c, Speed: 30, FirstToken: 400e6}}
 	assert.InDelta(t, 0.4, f.Refined(Model{}, Tests{run}).FirstToken(c).Value.Seconds(), 0.01)
+
+	cpu := FromBandwidth(20e9, false).Forecast(workOf("F16", 30, 576, 9, 3, 64, 49_000), 4096, false)
+	short := Test{&Trial{Forecast: cpu}, Outcome{Conditions: Conditions{PromptTokens: 50}, Speed: 30, FirstToken: 300e6}}
+	assert.InDelta(t, 3, cpu.Anchored(Tests{short}).FirstToken(c).Value.Seconds(), 0.5, "ten times the prompt")
 }
