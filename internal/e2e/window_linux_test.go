@@ -170,8 +170,12 @@ func TestABenchmarkAndAReplayInTheWindow(t *testing.T) {
 		d.xdotool("mousemove", "700", "600", "click", "5")
 		return !d.find(secondSeries, page).Empty()
 	})
-	d.click(image.Pt(1078, 81)) // Feel the difference
-	testkit.Eventually(t, "the replay covers the charts", func() bool { return d.find(secondSeries, page).Empty() })
+	sidebar := image.Rect(0, 50, 208, 340)
+	d.await(accent, sidebar)
+	testkit.Eventually(t, "the replay dims the window", func() bool {
+		d.click(image.Pt(1078, 81)) // Feel the difference, again if the window was still scrolling
+		return d.find(accent, sidebar).Empty() && d.find(secondSeries, page).Empty()
+	})
 	d.press("Escape")
-	d.await(secondSeries, page)
+	d.await(accent, sidebar)
 }
