@@ -34,6 +34,9 @@ type App struct {
 
 	bundled worker.Host
 
+	askingKernels sync.Mutex
+	kernels       *inference.Kernels // nil until a worker has told
+
 	measuring sync.Mutex
 	machine   *hw.Machine // nil until its bandwidth is settled
 }
@@ -60,10 +63,10 @@ func Open() (*App, error) {
 	a.Library = library.New(filepath.Join(home, "models"), db, a.bundled)
 	a.Fit = &fit.Service{Surroundings: fit.Surroundings{
 		Home: home, Store: db, Library: a.Library, Bundled: a.bundled, Monitor: a.Monitor, Machine: a.Machine,
-		Kernels: sync.OnceValue(func() inference.Kernels {
+		Kernels: func() inference.Kernels {
 			kernels, _ := a.Kernels(context.Background()) // loading a model reports the fault
 			return kernels
-		}),
+		},
 	}}
 	a.Chat = chat.NewService(chat.Surroundings{Store: db, Open: a.Library.Open, Monitor: a.Monitor, Machine: a.Machine, Fit: a.Fit})
 	a.Fit.MakeRoom = a.Chat.Unload
@@ -120,8 +123,19 @@ func (a *App) describe(afresh bool) hw.Machine {
 	return machine
 }
 
-// Kernels reports which CPU kernels the bundled engine finds.
-func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) { return a.bundled.Kernels(ctx) }
+// Kernels reports which CPU kernels the bundled engine finds. Only the first answer takes a worker.
+func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) {
+	a.askingKernels.Lock()
+	defer a.askingKernels.Unlock()
+	if a.kernels == nil {
+		kernels, err := a.bundled.Kernels(ctx)
+		if err != nil {
+			return kernels, err
+		}
+		a.kernels = &kernels
+	}
+	return *a.kernels, nil
+}
 
 // Close saves any running reply or benchmark, and releases everything.
 func (a *App) Close() error {

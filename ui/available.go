@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/storage"
 
 	"tokgauge/app/library"
 )
@@ -100,9 +99,7 @@ func (l *available) ollamaHint() string {
 	return ""
 }
 
-func (l *available) chooseFile() {
-	l.w.chooseFile(storage.NewExtensionFileFilter([]string{".gguf"}), l.add)
-}
+func (l *available) chooseFile() { l.w.chooseGGUF(l.add) }
 
 // add opens a file in the chat, or lists a folder's models.
 func (l *available) add(path string) {

@@ -202,12 +202,13 @@ func (c *chatScreen) finish(reply *chat.Reply, err error) {
 	c.problem.show("") // any was of this reply being in the way
 	c.w.sidebar.markChat()
 	c.reload(false)
-	if reply.Read().Run.Status == readout.Failed {
+	reading := reply.Read()
+	if reading.Run.Status == readout.Failed {
 		c.forewarning.look() // it may be for want of memory
 	}
 	// The engine's faults stand in the transcript. Any other is a failure to
 	// save, so the text is shown from memory.
-	if reading := reply.Read(); err != nil && reading.Run.Problem == "" {
+	if err != nil && reading.Run.Problem == "" {
 		if last := len(c.thread) - 1; c.lastID() == reply.MessageID() {
 			c.thread[last].Text, c.thread[last].Reasoning, c.thread[last].Run = reading.Text, reading.Reasoning, &reading.Run
 			c.setThread(c.thread, false)

@@ -48,6 +48,10 @@ func (w *window) chooseFile(filter storage.FileFilter, chosen func(path string))
 	w.showFileDialog(chooser)
 }
 
+func (w *window) chooseGGUF(chosen func(path string)) {
+	w.chooseFile(storage.NewExtensionFileFilter([]string{".gguf"}), chosen)
+}
+
 func (w *window) saveFile(name string, content []byte) {
 	chooser := dialog.NewFileSave(func(file fyne.URIWriteCloser, err error) {
 		if err == nil && file != nil {

@@ -9,7 +9,6 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
-	"fyne.io/fyne/v2/storage"
 	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/app/exchange"
@@ -113,7 +112,7 @@ func (s *fitScreen) askForModel() {
 	own = newPicker("One that I have", func() {
 		fill := func(ref string) { name.SetTextAtEnd(ref) }
 		s.w.showMenu(own, append(modelItems(s.w.models.local(), nil, fill),
-			fyne.NewMenuItem("A GGUF file…", func() { s.w.chooseFile(storage.NewExtensionFileFilter([]string{".gguf"}), fill) }))...)
+			fyne.NewMenuItem("A GGUF file…", func() { s.w.chooseGGUF(fill) }))...)
 	})
 	var found []fit.Subject
 	s.w.ask(question{title: "Check another model", accept: "Check", width: 620, fields: []*kit.Entry{name},
@@ -169,13 +168,13 @@ func (s *fitScreen) showDetail(cell fit.Cell) {
 
 func (s *fitScreen) showRecord() {
 	room := s.w.Canvas().Size().SubtractWidthHeight(80, 220).Min(fyne.NewSize(1060, 460))
-	record, view := s.machine().Record().Sheet(), sheet.New(kit.NewTips())
-	summary := kit.NewParagraph(kit.Normal, record.About[0])
-	record.About = []string{"Each prediction was stored before its run, and used no earlier run of the same model. First token and memory read predicted / measured. A disturbed run counts for nothing."}
-	view.Set(record)
+	record, view := s.machine().Record(), sheet.New(kit.NewTips())
+	table := record.Sheet()
+	table.About = []string{"Each prediction was stored before its run, and used no earlier run of the same model. First token and memory read predicted / measured. A disturbed run counts for nothing."}
+	view.Set(table)
 	scroll := container.NewVScroll(view.Container)
-	scroll.SetMinSize(fyne.NewSize(0, min(room.Height, 100+28*float32(len(s.machine().Record().Tests)))))
-	s.w.showClosable(record.Title, room.Width, kit.Column(10, summary, scroll), func(func()) []fyne.CanvasObject { return nil })
+	scroll.SetMinSize(fyne.NewSize(0, min(room.Height, 100+28*float32(len(record.Tests)))))
+	s.w.showClosable(table.Title, room.Width, kit.Column(10, kit.NewParagraph(kit.Normal, record.Summary()), scroll), func(func()) []fyne.CanvasObject { return nil })
 }
 
 // newGetButton downloads a model, or chats with one that is here. It calls first before either.

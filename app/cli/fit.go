@@ -167,7 +167,7 @@ func (s *session) printGrid(machine fit.Machine, q fit.Question, grid fit.Grid, 
 		}
 	}
 	line("")
-	line(grid.Advice.Verdict + ". " + grid.Advice.Reason + ".")
+	line(grid.Recommendation())
 	if pick := grid.Pick; pick != nil && pick.Ref == "" && machine.Here {
 		line(fmt.Sprintf("To download it (%s): tokgauge pull %s", units.Size(pick.SizeBytes()), pick.Repository))
 	}

@@ -59,7 +59,7 @@ type cellJSON struct {
 func newFitJSON(machine fit.Machine, q fit.Question, grid fit.Grid) fitJSON {
 	output := fitJSON{Machine: machine.Name, Basis: machine.Basis, Use: q.Use.Name, ContextTokens: q.Context()}
 	if pick := grid.Pick; pick != nil {
-		output.Recommendation = &recommendationJSON{Model: pick.Name, Quant: pick.Quant, MeetsTarget: grid.Advice.Meets, Text: grid.Advice.Verdict + ". " + grid.Advice.Reason + "."}
+		output.Recommendation = &recommendationJSON{Model: pick.Name, Quant: pick.Quant, MeetsTarget: grid.Advice.Meets, Text: grid.Recommendation()}
 	}
 	for _, c := range grid.Cells {
 		row := cellJSON{

@@ -65,10 +65,10 @@ func (e Entry) At(quant string) Subject {
 func (s *Service) Listed() (subjects []Subject) {
 	files := s.Library.Files()
 	for _, entry := range s.Catalogue() {
+		if entry.Unlisted {
+			continue
+		}
 		for _, quant := range Quants {
-			if entry.Unlisted {
-				break
-			}
 			subject := entry.At(quant)
 			for _, file := range files {
 				if file.Problem == "" && gguf.SameQuant(file.Quant, quant) && sameName(file.Family(), entry.family()) {

@@ -118,3 +118,6 @@ func (c Cell) caveat() string {
 	}
 	return ""
 }
+
+// Recommendation is the advice as one text.
+func (g Grid) Recommendation() string { return g.Advice.Verdict + ". " + g.Advice.Reason + "." }

@@ -150,10 +150,10 @@ func (e evidence) weights() *readout.Limit {
 	if used == nil || e.forecast.Weights == 0 {
 		return nil
 	}
-	remedy, speed := e.lighter()
 	if usual := e.service.Bundled.Threads; e.run.UsesCPU() && 0 < e.run.Threads && e.run.Threads != usual && e.undisturbed() >= worthwhile**e.run.Speed {
 		return e.limit("compute", fmt.Sprintf("It ran on %s, where %d suit this processor", units.Plural(e.run.Threads, "thread"), usual), "Leave the threads to TokGauge", e.undisturbed())
 	}
+	remedy, speed := e.lighter()
 	if *used >= boundShare {
 		return e.limit("memory bandwidth", fmt.Sprintf("Each token reads %s, which takes %s of the memory's peak bandwidth", units.Size(*e.run.BytesPerToken), units.Percent(*used)), remedy, speed)
 	}
@@ -164,9 +164,12 @@ func (e evidence) weights() *readout.Limit {
 func (e evidence) lighter() (remedy string, speed float64) {
 	const clearly = 1.25
 	for _, quant := range slices.Backward(Quants) {
+		if gguf.IsUnquantized(quant) {
+			continue
+		}
 		smaller := e.cell.at(quant)
 		speed = e.scaled(e.machine.main.forecast(smaller, e.run.ContextTokens), e.conditions)
-		if !gguf.IsUnquantized(quant) && smaller.SizeBytes() < e.cell.SizeBytes() && speed >= clearly**e.run.Speed {
+		if smaller.SizeBytes() < e.cell.SizeBytes() && speed >= clearly**e.run.Speed {
 			return "Run it at " + quant, speed
 		}
 	}

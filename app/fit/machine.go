@@ -73,7 +73,16 @@ type resident struct {
 	process string
 }
 
-func (r resident) isLoaded() bool { return r.ref != "" && (r.pid == 0 || hw.ResidentBytes(r.pid) > 0) }
+// loadedResident is zero if there is none, or its process has ended.
+func (s *Service) loadedResident() resident {
+	s.mu.Lock()
+	r := s.resident
+	s.mu.Unlock()
+	if r.pid != 0 && hw.ResidentBytes(r.pid) == 0 {
+		return resident{}
+	}
+	return r
+}
 
 // Machines lists this machine's GPUs, the one with the most memory first, and then its CPU.
 // What Ollama holds of a GPU counts as free, as it unloads one model for the next.
@@ -121,12 +130,7 @@ const ollamaProcess, llamaServerProcess = "ollama", "llama-server"
 
 // held is the memory that would be given up for another model: in RAM, and on each GPU by UUID.
 func (s *Service) held(ollamasGPUs, ollamasRAM bool) (ram int64, onGPUs map[string]int64) {
-	s.mu.Lock()
-	r := s.resident
-	s.mu.Unlock()
-	if !r.isLoaded() {
-		r = resident{}
-	}
+	r := s.loadedResident()
 	onGPUs = map[string]int64{}
 	for process, counts := range map[string]bool{ollamaProcess: ollamasGPUs, llamaServerProcess: false} {
 		if counts || process == r.process {

@@ -76,12 +76,10 @@ func (o Outlook) isBundled() bool { return !o.model.OnServer() && !o.model.IsOnL
 // chooseLayers keeps those of a model that is loaded, as a change would load it again.
 // With several GPUs, llama-server's own split is better than a choice for one.
 func (o *Outlook) chooseLayers() {
-	o.service.mu.Lock()
-	r := o.service.resident
-	o.service.mu.Unlock()
+	r := o.service.loadedResident()
 	const cpuAndOneGPU = 2
 	switch {
-	case r.ref == o.model.Ref && r.options == o.given && r.isLoaded():
+	case r.ref == o.model.Ref && r.options == o.given:
 		o.Options.GPULayers = r.gpuLayers
 	case len(o.machines) > cpuAndOneGPU || o.cell.strangeness() != "":
 	case o.cell.Fit == Fits || o.cell.Fit == Spills:

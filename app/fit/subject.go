@@ -88,8 +88,10 @@ func (s *Service) Find(ctx context.Context, typed string) ([]Subject, error) {
 	if listed := s.fromCatalogue(typed); len(listed) > 0 {
 		return listed, nil
 	}
-	if name, quant, _ := strings.Cut(typed, ":"); !strings.Contains(name, "/") && len(s.fromCatalogue(name)) > 0 {
-		return nil, fmt.Errorf("the catalogue has %s at %s only; for another, name its file, as in %s:%s", name, strings.Join(Quants, ", "), strings.Split(s.fromCatalogue(name)[0].Repository, ":")[0], quant)
+	name, quant, _ := strings.Cut(typed, ":")
+	if others := s.fromCatalogue(name); len(others) > 0 && !strings.Contains(name, "/") {
+		repository, _, _ := strings.Cut(others[0].Repository, ":")
+		return nil, fmt.Errorf("the catalogue has %s at %s only; for another, name its file, as in %s:%s", name, strings.Join(Quants, ", "), repository, quant)
 	}
 	if _, missing := os.Stat(library.ExpandPath(typed)); missing != nil && library.IsRepository(typed) && !isPath(typed) {
 		return only(s.fromRepository(ctx, typed))

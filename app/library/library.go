@@ -150,12 +150,18 @@ func (l *Library) Describe(ref string) Model {
 	if model := (Model{Ref: ref}); model.OnServer() {
 		return model
 	}
-	path, forced := strings.CutPrefix(ref, llamaServerPrefix)
-	model, _ := l.describeFile(path) // its Problem says what is wrong
+	model, _, forced := l.fileOf(ref)
 	if forced {
 		return model.OnLlamaServer()
 	}
 	return model
+}
+
+// fileOf describes the file that a Ref names. forced is set if that asks for llama-server.
+func (l *Library) fileOf(ref string) (model Model, path string, forced bool) {
+	path, forced = strings.CutPrefix(ref, llamaServerPrefix)
+	model, _ = l.describeFile(path) // its Problem says what is wrong, and so does loading it
+	return model, path, forced
 }
 
 // OllamaIsLocal reports whether the Ollama at OLLAMA_HOST is on this machine.
@@ -168,8 +174,7 @@ func (l *Library) Open(ref string) (backend inference.Backend, name string) {
 	if model.OnServer() {
 		return l.openOnServer(model), model.Name()
 	}
-	path, forced := strings.CutPrefix(ref, llamaServerPrefix)
-	model, _ = l.describeFile(path) // loading reports what is wrong
+	model, path, forced := l.fileOf(ref)
 	switch executable := l.LlamaServer(); {
 	case executable != "" && (forced || model.TooNew):
 		return llamaserver.Open(executable, path), model.Name()

@@ -59,9 +59,9 @@ func Of(shape gguf.Shape) Work {
 	}) || w.Heads*w.HeadSize > LargestNumber {
 		w.Cache, w.Heads = nil, 0
 	}
-	recurrent := map[string]bool{}
+	recurrent, lastFeedForward := map[string]bool{}, fmt.Sprintf("blk.%d.ffn_", w.Layers-1)
 	for _, tensor := range shape.Tensors {
-		w.add(tensor, shape.Layouts[tensor.Name], shape.ActiveBytes(tensor))
+		w.add(tensor, shape.Layouts[tensor.Name], shape.ActiveBytes(tensor), lastFeedForward)
 		if layer, _, found := strings.Cut(tensor.Name, ".ssm_"); found {
 			recurrent[layer] = true
 		}
@@ -75,7 +75,7 @@ func Of(shape gguf.Shape) Work {
 	return w
 }
 
-func (w *Work) add(tensor gguf.Tensor, layout gguf.Layout, activeBytes int64) {
+func (w *Work) add(tensor gguf.Tensor, layout gguf.Layout, activeBytes int64, lastFeedForward string) {
 	w.Parameters += layout.Elements()
 	var rows int64
 	if len(layout.Sizes) > 1 && layout.Sizes[0] > 0 {
@@ -91,7 +91,7 @@ func (w *Work) add(tensor gguf.Tensor, layout gguf.Layout, activeBytes int64) {
 	}
 	share := float64(activeBytes) / float64(tensor.Bytes)
 	w.ActiveParameters += int64(share * float64(layout.Elements()))
-	if isEmbedding || tensor.Name == "output.weight" || strings.HasPrefix(tensor.Name, fmt.Sprintf("blk.%d.ffn_", w.Layers-1)) {
+	if isEmbedding || tensor.Name == "output.weight" || strings.HasPrefix(tensor.Name, lastFeedForward) {
 		w.Tail[layout.Type] += activeBytes
 		return
 	}
