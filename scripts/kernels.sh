@@ -1,6 +1,6 @@
 #!/bin/sh
-# Builds ggml's CPU back end for this processor into bin/kernels. The copy that
-# cgo compiles has no AVX2, and is several times slower.
+# Builds ggml's CPU back end for this processor into bin/kernels, with our own
+# kernels in it. The copy that cgo compiles has no AVX2, and is several times slower.
 set -eu
 
 has() { for flag; do grep -qw "$flag" /proc/cpuinfo || return 1; done; }
@@ -18,27 +18,14 @@ case "$(uname -s) $(uname -m)" in
 *) target=ggml-cpu ;;
 esac
 
-go mod download github.com/ollama/ollama
-source=$(go list -m -f '{{.Dir}}' github.com/ollama/ollama)
-stamp="$source $target $(cksum <"$0")"
+. scripts/backend.sh
+ours=inference/llama/x86
+stamp="$source $target $(cat "$0" scripts/backend.sh "$ours"/*.* | cksum)"
 [ "$(cat bin/kernels/.built 2>/dev/null)" != "$stamp" ] || exit 0
 
-# go-nvml makes the program export all its symbols, the portable kernels among
-# them, and the dynamic linker would bind the tuned library's calls to those.
-own_symbols=""
-[ "$(uname -s)" != Linux ] || own_symbols=-Wl,-Bsymbolic
-
 echo "Building the tuned kernels ($target); this takes a minute or two."
-rm -rf build/kernels bin/kernels
-mkdir -p build/kernels bin/kernels
-if ! {
-	cmake -S "$source" -B build/kernels -DGGML_CPU_REPACK=ON -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON \
-		-DCMAKE_MODULE_LINKER_FLAGS="$own_symbols" -DCMAKE_SHARED_LINKER_FLAGS="$own_symbols" &&
-		cmake --build build/kernels --target "$target" --parallel "$(getconf _NPROCESSORS_ONLN)"
-} >build/kernels.log 2>&1; then
-	tail -n 30 build/kernels.log >&2
-	echo "The kernels did not build; build/kernels.log has the whole output." >&2
-	exit 1
-fi
+build_backend "$ours" build/kernels "$target" -DOLLAMA_SOURCE="$source" -DGGML_CPU_REPACK=ON "$no_cuda" "$no_vulkan"
+mkdir -p bin/kernels
+rm -f bin/kernels/libggml-*
 cp -P build/kernels/lib/ollama/libggml-* bin/kernels/
 echo "$stamp" >bin/kernels/.built

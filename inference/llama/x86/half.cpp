@@ -1,0 +1,58 @@
+// Multiplies F16 and BF16 weights, as they lie in the file, by f32 inputs.
+#include "product.h"
+#include "simd.h"
+
+namespace tokgauge {
+namespace {
+
+// A tile's sums fill most of the registers: 32 with AVX-512, 16 with AVX2.
+constexpr int tile_rows = 4, tile_inputs = lanes == 16 ? 6 : 2;
+
+// next is memory that a later tile will read, fetched at the pace of this one.
+template <bool brain, int count>
+__attribute__((noinline)) void multiply_tile(const uint16_t *weights, int64_t width, const float *const *inputs, const Pairing *pairings, int64_t row, const uint16_t *next) {
+    Floats sums[tile_rows][count]{};
+    for (int64_t at = 0; at < width; at += lanes) {
+        fetch_ahead(next + at * tile_rows, tile_rows * sizeof(Halves));
+        Floats widened[tile_rows];
+        for (int r = 0; r < tile_rows; r++) widened[r] = (brain ? from_bf16 : from_f16)(load<Halves>(weights + r * width + at));
+#pragma GCC unroll 6
+        for (int i = 0; i < count; i++) {
+            Floats input = load<Floats>(inputs[i] + at);
+            for (int r = 0; r < tile_rows; r++) sums[r][i] += widened[r] * input;
+        }
+    }
+#pragma GCC unroll 6
+    for (int i = 0; i < count; i++) {
+#pragma GCC unroll 4
+        for (int r = 0; r < tile_rows; r++) pairings[i].output[row + r] = total(sums[r][i]);
+    }
+}
+
+void multiply(Thread &thread, ggml_tensor *node) {
+    int64_t width = node->src[0]->ne[0];
+    bool brain = node->src[0]->type == GGML_TYPE_BF16;
+    share_product(thread, node, tile_rows, width * sizeof(float), [&](const char *matrix, const Pairing *group, int count, int64_t first, int64_t end) {
+        const float *inputs[group_limit];
+        for (int i = 0; i < count; i++) inputs[i] = input_row(node->src[1], group[i].input);
+        for (int64_t row = first; row < end; row += tile_rows) {
+            const uint16_t *weights = reinterpret_cast<const uint16_t *>(matrix) + row * width;
+            for (int i = 0; i < count; i += tile_inputs) {
+                with_constant<tile_inputs>(count - i, [&](auto some) {
+                    (brain ? multiply_tile<true, some> : multiply_tile<false, some>)(weights, width, inputs + i, group + i, row, weights + tile_rows * width);
+                });
+            }
+        }
+    });
+}
+
+bool takes(const ggml_tensor *node) {
+    const ggml_tensor *weights = node->src[0];
+    return is_product(node) && (weights->type == GGML_TYPE_F16 || weights->type == GGML_TYPE_BF16) && weights->ne[0] % lanes == 0 && weights->ne[1] % tile_rows == 0;
+}
+
+} // namespace
+
+const Operation half_product = {takes, [](const ggml_tensor *, int) { return size_t{0}; }, multiply};
+
+} // namespace tokgauge

@@ -1,0 +1,61 @@
+// The graph operations that these kernels take over from ggml. Every thread of
+// the pool calls an operation, and ggml waits for them all before the next.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+
+#include "ggml-backend.h"
+#include "ggml-cpu-impl.h"
+
+namespace tokgauge {
+
+using Thread = const ggml_compute_params;
+
+// Operation is one kind of node. scratch is the bytes of Thread::wdata that run needs.
+struct Operation {
+    bool (*takes)(const ggml_tensor *node);
+    size_t (*scratch)(const ggml_tensor *node, int threads);
+    void (*run)(Thread &thread, ggml_tensor *node);
+};
+
+extern const Operation quantized_product, half_product, panel_lookup, attention;
+
+// Weights that the model's loader puts in this buffer type may be rearranged.
+ggml_backend_buffer_type_t panel_buffer_type();
+bool has_panel_format(ggml_type type);
+bool suits_panels(const ggml_tensor *weights);
+bool in_panels(const ggml_tensor *weights);
+// Rearranges weights in place, into panels or back into rows, unless they are already.
+void arrange(Thread &thread, ggml_tensor *weights, bool as_panels);
+
+constexpr size_t cache_line = 64;
+
+inline char *aligned_scratch(Thread &thread) { return reinterpret_cast<char *>(GGML_PAD(reinterpret_cast<uintptr_t>(thread.wdata), cache_line)); }
+
+template <class T = char> inline T *element(const ggml_tensor *tensor, int64_t i1, int64_t i2 = 0, int64_t i3 = 0) {
+    return reinterpret_cast<T *>(static_cast<char *>(tensor->data) + i1 * tensor->nb[1] + i2 * tensor->nb[2] + i3 * tensor->nb[3]);
+}
+
+// Hands the numbers below count to whichever thread is free, so that a slow core
+// holds up the rest little. A barrier must lie between two calls, and a process
+// must compute one graph at a time.
+inline std::atomic<int64_t> handed_out;
+template <class Work> inline void share(Thread &thread, int64_t count, Work work) {
+    int64_t next = thread.ith;
+    if (count <= thread.nth) {
+        if (next < count) work(next);
+        return;
+    }
+    for (; next < count; next = thread.nth + handed_out.fetch_add(1, std::memory_order_relaxed)) work(next);
+    if (next == count + thread.nth - 1) handed_out.store(0, std::memory_order_relaxed); // the last thread to ask
+}
+
+// Shares out runs of that many units, each long enough to stream well.
+template <class Work> inline void share_runs(Thread &thread, int64_t units, size_t bytes, Work work) {
+    constexpr size_t run_bytes = 256 << 10;
+    int64_t runs = thread.nth * std::clamp<int64_t>(bytes / run_bytes / thread.nth, 1, 16);
+    share(thread, runs, [&](int64_t run) { work(units * run / runs, units * (run + 1) / runs); });
+}
+
+} // namespace tokgauge

@@ -1,0 +1,80 @@
+// Rearranges quantized rows into the panels of formats.h, and reads rows back.
+#include <vector>
+
+#include "formats.h"
+#include "operations.h"
+
+namespace tokgauge {
+namespace {
+
+// Calls move with each piece's offset in one row of a panel, its offset in the panel, and its size.
+template <class F, class Move> inline void each_piece(size_t row_bytes, int row, Move move) {
+    constexpr int words = F::bytes / 4, first_word = F::lone == Lone::first ? 2 : 0;
+    for (size_t block = 0; block < row_bytes; block += F::bytes) {
+        for (int word = 0; word < words; word++) move(block + first_word + 4 * word, (block + 4 * word) * lanes + 4 * row, 4);
+        if (F::lone != Lone::none) move(block + (first_word ? 0 : 4 * words), (block + 4 * words) * lanes + 2 * row, 2);
+    }
+}
+
+void write_row(const ggml_tensor *weights, char *panel, int row, const char *from) {
+    with_format(weights->type, [=](auto format) {
+        each_piece<decltype(format)>(weights->nb[1], row, [=](size_t in_row, size_t in_panel, int size) { memcpy(panel + in_panel, from + in_row, size); });
+    });
+}
+
+void read_row(const ggml_tensor *weights, const char *panel, int row, char *to) {
+    with_format(weights->type, [=](auto format) {
+        each_piece<decltype(format)>(weights->nb[1], row, [=](size_t in_row, size_t in_panel, int size) { memcpy(to + in_row, panel + in_panel, size); });
+    });
+}
+
+bool takes_lookup(const ggml_tensor *node) {
+    return node->op == GGML_OP_GET_ROWS && in_panels(node->src[0]) && ggml_is_matrix(node->src[0]) && ggml_is_vector(node->src[1]);
+}
+
+// An embedding table is in panels when it is the output layer too.
+void look_up(Thread &thread, ggml_tensor *node) {
+    const ggml_tensor *table = node->src[0], *ids = node->src[1];
+    char *row = aligned_scratch(thread) + thread.ith * table->nb[1];
+    for (int64_t i = thread.ith; i < ids->ne[0]; i += thread.nth) {
+        int32_t id = load<int32_t>(element(ids, 0) + i * ids->nb[0]);
+        GGML_ASSERT(id >= 0 && id < table->ne[1]);
+        read_row(table, element(table, id - id % lanes), id % lanes, row);
+        ggml_get_type_traits(table->type)->to_float(row, element<float>(node, i), table->ne[0]);
+    }
+}
+
+} // namespace
+
+const Operation panel_lookup = {takes_lookup, [](const ggml_tensor *node, int threads) { return threads * node->src[0]->nb[1]; }, look_up};
+
+bool has_panel_format(ggml_type type) {
+    return with_format(type, [](auto) {});
+}
+
+bool suits_panels(const ggml_tensor *weights) {
+    return weights->buffer && ggml_backend_buffer_get_type(weights->buffer) == panel_buffer_type() && !weights->view_src &&
+           has_panel_format(weights->type) && weights->ne[1] % lanes == 0;
+}
+
+bool in_panels(const ggml_tensor *weights) { return weights->extra == weights; }
+
+void arrange(Thread &thread, ggml_tensor *weights, bool as_panels) {
+    if (in_panels(weights) == as_panels) return;
+    size_t row_bytes = weights->nb[1];
+    std::vector<char> before(lanes * row_bytes);
+    share_runs(thread, ggml_nrows(weights) / lanes, ggml_nbytes(weights), [&](int64_t first, int64_t end) {
+        for (char *panel = element(weights, first * lanes); panel < element(weights, end * lanes); panel += before.size()) {
+            memcpy(before.data(), panel, before.size());
+            for (int row = 0; row < lanes; row++) {
+                if (as_panels) write_row(weights, panel, row, &before[row * row_bytes]);
+                else read_row(weights, before.data(), row, panel + row * row_bytes);
+            }
+        }
+    });
+    ggml_barrier(thread.threadpool); // every thread has read the mark by now
+    if (thread.ith == 0) weights->extra = as_panels ? weights : nullptr;
+    ggml_barrier(thread.threadpool);
+}
+
+} // namespace tokgauge

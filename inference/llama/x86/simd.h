@@ -1,0 +1,158 @@
+// Vectors of the width that this variant is compiled for: AVX-512 or AVX2.
+#pragma once
+
+#include <immintrin.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+#include <type_traits>
+
+namespace tokgauge {
+
+#ifdef __AVX512BW__
+constexpr int lanes = 16;
+using Bits = __m512i;
+#define SIMD(name) _mm512_##name
+#else
+constexpr int lanes = 8;
+using Bits = __m256i;
+#define SIMD(name) _mm256_##name
+#endif
+
+using Floats = float __attribute__((vector_size(4 * lanes)));
+using Ints = int32_t __attribute__((vector_size(4 * lanes)));
+using Words = uint32_t __attribute__((vector_size(4 * lanes)));
+using Shorts = int16_t __attribute__((vector_size(4 * lanes)));
+using Bytes = uint8_t __attribute__((vector_size(4 * lanes)));
+using Halves = uint16_t __attribute__((vector_size(2 * lanes)));
+
+template <class T> inline T load(const void *from) {
+    T value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+template <class T> inline void store(void *to, T value) { memcpy(to, &value, sizeof value); }
+
+inline Floats broadcast(float value) { return SIMD(set1_ps)(value); }
+inline Floats larger(Floats a, Floats b) { return SIMD(max_ps)(a, b); }
+inline Floats to_floats(Ints value) { return __builtin_convertvector(value, Floats); }
+inline Ints rounded(Floats value) { return Ints(SIMD(cvtps_epi32)(value)); }
+
+#ifdef __AVX512BW__
+inline Floats from_f16(Halves value) { return _mm512_cvtph_ps(__m256i(value)); }
+inline Floats from_bf16(Halves value) { return Floats(Words(_mm512_cvtepu16_epi32(__m256i(value))) << 16); }
+inline Halves low_halves(Words value) { return Halves(_mm512_cvtepi32_epi16(Bits(value))); }
+inline void store_low_bytes(void *to, Ints value) { store(to, _mm512_cvtepi32_epi8(Bits(value))); }
+inline float total(Floats value) { return _mm512_reduce_add_ps(value); }
+inline float largest(Floats value) { return _mm512_reduce_max_ps(value); }
+#else
+inline __m128i narrowed(Bits value) { return _mm_packs_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1)); }
+inline Floats from_f16(Halves value) { return _mm256_cvtph_ps(__m128i(value)); }
+inline Floats from_bf16(Halves value) { return Floats(Words(_mm256_cvtepu16_epi32(__m128i(value))) << 16); }
+inline Halves low_halves(Words value) { return Halves(narrowed(Bits(Ints(value << 16) >> 16))); }
+inline void store_low_bytes(void *to, Ints value) { store(to, _mm_cvtsi128_si64(_mm_packs_epi16(narrowed(Bits(value)), __m128i{}))); }
+
+inline float total(Floats value) {
+    __m128 four = _mm256_castps256_ps128(value) + _mm256_extractf128_ps(value, 1);
+    four += _mm_movehl_ps(four, four);
+    return four[0] + four[1];
+}
+
+inline float largest(Floats value) {
+    __m128 four = _mm_max_ps(_mm256_castps256_ps128(value), _mm256_extractf128_ps(value, 1));
+    four = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return four[0] > four[1] ? four[0] : four[1];
+}
+#endif
+
+// Turns the rows of a square of words into its columns.
+inline void transpose(Words (&rows)[lanes]) {
+#ifdef __AVX512BW__
+    auto quarters = [](Words a, Words b, bool odd) {
+        return Words(odd ? _mm512_shuffle_i32x4(Bits(a), Bits(b), 0xdd) : _mm512_shuffle_i32x4(Bits(a), Bits(b), 0x88));
+    };
+#else
+    auto quarters = [](Words a, Words b, bool odd) {
+        return Words(odd ? _mm256_permute2x128_si256(Bits(a), Bits(b), 0x31) : _mm256_permute2x128_si256(Bits(a), Bits(b), 0x20));
+    };
+#endif
+#pragma GCC unroll 4
+    for (int i = 0; i < lanes; i += 4) { // each 4 by 4 square by itself
+        Bits a = SIMD(unpacklo_epi32)(Bits(rows[i]), Bits(rows[i + 1])), b = SIMD(unpacklo_epi32)(Bits(rows[i + 2]), Bits(rows[i + 3]));
+        Bits c = SIMD(unpackhi_epi32)(Bits(rows[i]), Bits(rows[i + 1])), d = SIMD(unpackhi_epi32)(Bits(rows[i + 2]), Bits(rows[i + 3]));
+        rows[i] = Words(SIMD(unpacklo_epi64)(a, b)), rows[i + 1] = Words(SIMD(unpackhi_epi64)(a, b));
+        rows[i + 2] = Words(SIMD(unpacklo_epi64)(c, d)), rows[i + 3] = Words(SIMD(unpackhi_epi64)(c, d));
+    }
+#pragma GCC unroll 2
+    for (int step = 4; step < lanes; step *= 2) { // then the squares among themselves
+#pragma GCC unroll 16
+        for (int i = 0; i < lanes; i++) {
+            if (i & step) continue;
+            Words a = rows[i], b = rows[i + step];
+            rows[i] = quarters(a, b, false), rows[i + step] = quarters(a, b, true);
+        }
+    }
+}
+
+// e to the power of x, for x of 0 or less, within 2e-7 of it. It is 0 below -87.
+inline Floats exponential(Floats x) {
+    Floats clamped = larger(broadcast(-87), x);
+    Ints twos = rounded(clamped * 1.44269504f);
+    Floats rest = clamped - to_floats(twos) * 0.693145752f - to_floats(twos) * 1.42860682e-6f; // ln 2, in two parts
+    Floats series = broadcast(1.f / 720);
+    for (float term : {1.f / 120, 1.f / 24, 1.f / 6, 1.f / 2, 1.f, 1.f}) series = series * rest + term;
+    return x < -87 ? Floats{} : series * Floats((twos + 127) << 23);
+}
+
+// Each lane's sum of its `count` words of unsigned weights, none above
+// 2^bits - 1, times that many words of signed inputs that all lanes share.
+template <int bits, int count> inline Ints dot(const Words *weights, const int8_t *inputs) {
+    auto input = [=](int i) { return SIMD(set1_epi32)(load<int32_t>(inputs + 4 * i)); };
+    Ints sum{};
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+#pragma GCC unroll 8
+    for (int i = 0; i < count; i++) {
+#ifdef __AVX512VNNI__
+        sum = Ints(_mm512_dpbusd_epi32(Bits(sum), Bits(weights[i]), input(i)));
+#else
+        sum = Ints(_mm256_dpbusd_avx_epi32(Bits(sum), Bits(weights[i]), input(i)));
+#endif
+    }
+#else
+    // Sums stay in 16 bits for as long as they fit. Whole bytes never do, so they go as two halves.
+    constexpr int run = std::min(bits == 8 ? 8 : 128 >> bits, count);
+#pragma GCC unroll 4
+    for (int first = 0; first < count; first += run) {
+        Shorts low{}, high{};
+#pragma GCC unroll 8
+        for (int i = first; i < first + run; i++) {
+            low += Shorts(SIMD(maddubs_epi16)(Bits(bits == 8 ? weights[i] & 0x0f0f0f0f : weights[i]), input(i)));
+            if (bits == 8) high += Shorts(SIMD(maddubs_epi16)(Bits(weights[i] >> 4 & 0x0f0f0f0f), input(i)));
+        }
+        sum += Ints(SIMD(madd_epi16)(Bits(low), SIMD(set1_epi16)(1)));
+        if (bits == 8) sum += Ints(SIMD(madd_epi16)(Bits(high), SIMD(set1_epi16)(16)));
+    }
+#endif
+    return sum;
+}
+
+// Asks for memory that a stream will reach soon. The processor's own prefetcher
+// runs too short a way ahead to keep one core fed.
+inline void fetch_ahead(const void *position, int bytes) {
+    constexpr int distance = 4096, line = 64;
+#pragma GCC unroll 16
+    for (int i = 0; i < bytes; i += line) __builtin_prefetch(static_cast<const char *>(position) + distance + i, 0, 2);
+}
+
+// Calls use with count, from 1 to most, as a constant.
+template <int most, class Use> inline void with_constant(int count, Use use) {
+    if constexpr (most > 1) {
+        if (count < most) return with_constant<most - 1>(count, use);
+    }
+    use(std::integral_constant<int, most>{});
+}
+
+} // namespace tokgauge

@@ -1,0 +1,167 @@
+// Runs every operation of these kernels on random data, against the same sums
+// in double precision. It prints a line for each case, and fails if any is off.
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "ggml-alloc.h"
+#include "ggml-backend.h"
+#include "ggml-cpu.h"
+
+extern "C" ggml_backend_reg_t ggml_backend_init();
+
+static ggml_backend_t backend;
+static ggml_backend_buffer_type_t panels;
+static std::mt19937 randomness;
+static bool failed;
+
+using Values = std::vector<float>;
+
+struct Case {
+    ggml_context *weights = ggml_init({1 << 20, nullptr, true}), *graph = ggml_init({64 << 20, nullptr, false});
+
+    // Fills a tensor at random, and returns the values that it then holds.
+    static Values fill(ggml_tensor *tensor, float spread = 1) {
+        Values values(ggml_nelements(tensor));
+        for (float &value : values) value = std::normal_distribution<float>(spread / 8, spread)(randomness);
+        ggml_quantize_chunk(tensor->type, values.data(), tensor->data, 0, ggml_nrows(tensor), tensor->ne[0], nullptr);
+        if (tensor->type != GGML_TYPE_F32) ggml_get_type_traits(tensor->type)->to_float(tensor->data, values.data(), values.size());
+        return values;
+    }
+
+    ggml_tensor *matrices(ggml_type type, int width, int rows, int count, Values &values) {
+        ggml_tensor *tensor = ggml_new_tensor_3d(weights, type, width, rows, count);
+        ggml_backend_alloc_ctx_tensors_from_buft(weights, panels);
+        values = fill(tensor);
+        return tensor;
+    }
+
+    Values compute(ggml_tensor *result) {
+        ggml_cgraph *nodes = ggml_new_graph(graph);
+        ggml_build_forward_expand(nodes, result);
+        ggml_backend_graph_compute(backend, nodes);
+        return Values((float *)result->data, (float *)result->data + ggml_nelements(result));
+    }
+};
+
+// limit is the largest error allowed, as a share of the root mean square of the right values.
+static void expect(const std::string &name, const Values &got, const Values &want, double limit) {
+    double worst = 0, squares = 0;
+    for (size_t i = 0; i < want.size(); i++) {
+        double error = std::fabs(got[i] - want[i]);
+        worst = error <= worst || std::isnan(worst) ? worst : error, squares += want[i] * want[i];
+    }
+    worst /= std::sqrt(squares / want.size());
+    failed |= !(worst <= limit);
+    printf("%s %s: %.2g\n", worst <= limit ? "ok" : "WRONG", name.c_str(), worst);
+}
+
+static double dot(const float *a, const float *b, int count) {
+    double sum = 0;
+    for (int i = 0; i < count; i++) sum += double(a[i]) * b[i];
+    return sum;
+}
+
+// Rounding the inputs to 8 bits costs about 0.5%, and more in the worst of many results.
+static double product_limit(ggml_type type) { return ggml_is_quantized(type) ? 0.035 : 1e-5; }
+
+static void check_product(ggml_type type, int rows, int count) {
+    constexpr int width = 768;
+    std::string name = ggml_type_name(type) + (" " + std::to_string(rows) + "x" + std::to_string(count));
+    Case c;
+    Values weights, want;
+    ggml_tensor *matrix = c.matrices(type, width, rows, 1, weights), *inputs = ggml_new_tensor_2d(c.graph, GGML_TYPE_F32, width, count);
+    Values x = c.fill(inputs);
+    for (int i = 0; i < count * rows; i++) want.push_back(dot(&weights[i % rows * width], &x[i / rows * width], width));
+    Values got = c.compute(ggml_mul_mat(c.graph, matrix, inputs));
+    expect("product " + name, got, want, rows % 16 ? 0.06 : product_limit(type));
+    if (rows % 16) return; // ggml's own kernels take a matrix that does not fill its panels
+    expect("in panels " + name, {float(matrix->extra != nullptr) + 1}, {float(ggml_is_quantized(type)) + 1}, 0);
+
+    got.resize(rows);
+    expect("alone as in a batch " + name, c.compute(ggml_mul_mat(c.graph, matrix, ggml_view_1d(c.graph, inputs, width, 0))), got, 0);
+
+    ggml_tensor *id = ggml_new_tensor_1d(c.graph, GGML_TYPE_I32, 1);
+    *(int32_t *)id->data = 21;
+    Values row(&weights[21 * width], &weights[22 * width]);
+    expect("look-up " + name, c.compute(ggml_get_rows(c.graph, matrix, id)), row, 0);
+    ggml_tensor *view = ggml_view_1d(c.graph, matrix, width, 21 * matrix->nb[1]);
+    expect("another operation " + name, c.compute(ggml_cast(c.graph, view, GGML_TYPE_F32)), row, 0);
+    expect("product again " + name, c.compute(ggml_mul_mat(c.graph, matrix, inputs)), want, product_limit(type));
+}
+
+// shared gives all of a token's experts the same input, as the first layer of each has it.
+static void check_experts(ggml_type type, int tokens, bool shared) {
+    constexpr int width = 256, rows = 64, experts = 5, used = 2;
+    Case c;
+    Values weights, want;
+    ggml_tensor *matrices = c.matrices(type, width, rows, experts, weights);
+    ggml_tensor *inputs = ggml_new_tensor_3d(c.graph, GGML_TYPE_F32, width, shared ? 1 : used, tokens), *ids = ggml_new_tensor_2d(c.graph, GGML_TYPE_I32, used, tokens);
+    Values x = c.fill(inputs);
+    for (int i = 0; i < used * tokens; i++) {
+        int expert = ((int32_t *)ids->data)[i] = randomness() % experts;
+        for (int row = 0; row < rows; row++) want.push_back(dot(&weights[(expert * rows + row) * width], &x[(shared ? i / used : i) * width], width));
+    }
+    expect(std::string("experts ") + ggml_type_name(type), c.compute(ggml_mul_mat_id(c.graph, matrices, inputs, ids)), want, product_limit(type));
+}
+
+struct Attention {
+    const char *name;
+    int tokens, heads, cache_heads, key_size, value_size, sequences = 1, window = 1000;
+    float cap = 0;
+    bool sinks = false;
+};
+
+static void check_attention(Attention a) {
+    constexpr int cells = 512, filled = 300;
+    Case c;
+    ggml_tensor *q = ggml_new_tensor_4d(c.graph, GGML_TYPE_F32, a.key_size, a.heads, a.tokens, a.sequences);
+    ggml_tensor *k = ggml_new_tensor_4d(c.graph, GGML_TYPE_F16, a.key_size, a.cache_heads, cells, a.sequences);
+    ggml_tensor *v = ggml_new_tensor_4d(c.graph, GGML_TYPE_F16, a.value_size, a.cache_heads, cells, a.sequences);
+    ggml_tensor *mask = ggml_new_tensor_4d(c.graph, GGML_TYPE_F16, cells, a.tokens, 1, a.sequences), *sinks = ggml_new_tensor_1d(c.graph, GGML_TYPE_F32, a.heads);
+    Values queries = c.fill(q, 3), keys = c.fill(k), values = c.fill(v), sink_scores = c.fill(sinks, 6), want;
+    for (int row = 0; row < a.sequences * a.tokens * a.heads; row++) {
+        int head = row % a.heads, token = row / a.heads % a.tokens, sequence = row / a.heads / a.tokens, last = filled - a.tokens + token + 70 * sequence;
+        std::vector<double> sums(a.value_size);
+        double weight = a.sinks ? std::exp(double(sink_scores[head])) : 0;
+        for (int cell = 0; cell < cells; cell++) {
+            bool seen = cell <= last && cell > last - a.window;
+            ((ggml_fp16_t *)mask->data)[row / a.heads * cells + cell] = ggml_fp32_to_fp16(seen ? 0 : -INFINITY);
+            int at = (sequence * cells + cell) * a.cache_heads + head / (a.heads / a.cache_heads);
+            double score = 0.125 * dot(&queries[row * a.key_size], &keys[at * a.key_size], a.key_size);
+            double share = seen ? std::exp(a.cap ? a.cap * std::tanh(score / a.cap) : score) : 0;
+            for (int d = 0; d < a.value_size; d++) sums[d] += share * values[at * a.value_size + d];
+            weight += share;
+        }
+        for (double sum : sums) want.push_back(sum / weight);
+    }
+    auto by_head = [&](ggml_tensor *tensor) { return ggml_permute(c.graph, tensor, 0, 2, 1, 3); };
+    ggml_tensor *result = ggml_flash_attn_ext(c.graph, by_head(q), by_head(k), by_head(v), mask, 0.125, 0, a.cap);
+    if (a.sinks) ggml_flash_attn_ext_add_sinks(result, sinks);
+    expect(std::string("attention, ") + a.name, c.compute(result), want, 1e-4); // ggml's own sums in f16, and would fail
+}
+
+int main() {
+    ggml_backend_reg_t cpu = ggml_backend_init();
+    ggml_backend_dev_t device = ggml_backend_reg_dev_get(cpu, 0);
+    backend = ggml_backend_dev_init(device, nullptr);
+    panels = ((ggml_backend_dev_get_extra_bufts_t)ggml_backend_reg_get_proc_address(cpu, "ggml_backend_dev_get_extra_bufts"))(device)[0];
+    for (int threads : {1, 3}) {
+        ggml_backend_cpu_set_n_threads(backend, threads);
+        for (ggml_type type : {GGML_TYPE_Q4_0, GGML_TYPE_Q5_0, GGML_TYPE_Q8_0, GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K, GGML_TYPE_F16, GGML_TYPE_BF16}) {
+            check_product(type, 32, 1), check_product(type, 1040, 5), check_product(type, 48, 71), check_product(type, 33, 3);
+            check_experts(type, 1, true), check_experts(type, 200, false);
+        }
+        check_attention({"one token", 1, 9, 3, 64, 64});
+        check_attention({"a prompt", 101, 9, 3, 64, 64});
+        check_attention({"one cache head", 2, 4, 1, 256, 256});
+        check_attention({"odd sizes", 7, 2, 2, 80, 48});
+        check_attention({"several users", 2, 4, 2, 128, 128, 2});
+        check_attention({"window and cap", 40, 4, 2, 64, 64, 1, 30, 5});
+        check_attention({"sinks", 5, 8, 1, 64, 64, 1, 128, 0, true});
+    }
+    return failed;
+}
