@@ -36,6 +36,7 @@ type App struct {
 
 	askingKernels sync.Mutex
 	kernels       *inference.Kernels // nil until a worker has told
+	devices       func() ([]inference.Device, error)
 
 	measuring sync.Mutex
 	machine   *hw.Machine // nil until its bandwidth is settled
@@ -59,13 +60,18 @@ func Open() (*App, error) {
 		return nil, err
 	}
 	a := &App{Home: home, Store: db, Monitor: hw.Open()}
-	a.bundled = worker.Host{Executable: executable, Threads: a.Monitor.Machine().ComputeThreads(), FreeMemory: hw.FreeMemory}
+	a.bundled = worker.Host{Executable: executable, Threads: a.Monitor.Machine().ComputeThreads(), FreeMemory: hw.FreeMemory, Tuning: a.tuning}
+	a.devices = sync.OnceValues(func() ([]inference.Device, error) { return a.bundled.Devices(context.Background()) })
 	a.Library = library.New(filepath.Join(home, "models"), db, a.bundled)
 	a.Fit = &fit.Service{Surroundings: fit.Surroundings{
 		Home: home, Store: db, Library: a.Library, Bundled: a.bundled, Monitor: a.Monitor, Machine: a.Machine,
 		Kernels: func() inference.Kernels {
 			kernels, _ := a.Kernels(context.Background()) // loading a model reports the fault
 			return kernels
+		},
+		Devices: func() []inference.Device {
+			devices, _ := a.Devices() // as above
+			return devices
 		},
 	}}
 	a.Chat = chat.NewService(chat.Surroundings{Store: db, Open: a.Library.Open, Monitor: a.Monitor, Machine: a.Machine, Fit: a.Fit})
@@ -121,20 +127,6 @@ func (a *App) describe(afresh bool) hw.Machine {
 	}
 	a.machine = &machine
 	return machine
-}
-
-// Kernels reports which CPU kernels the bundled engine finds. Only the first answer takes a worker.
-func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) {
-	a.askingKernels.Lock()
-	defer a.askingKernels.Unlock()
-	if a.kernels == nil {
-		kernels, err := a.bundled.Kernels(ctx)
-		if err != nil {
-			return kernels, err
-		}
-		a.kernels = &kernels
-	}
-	return *a.kernels, nil
 }
 
 // Close saves any running reply or benchmark, and releases everything.

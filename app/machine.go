@@ -24,7 +24,7 @@ func MachineFigures(machine hw.Machine, kernels inference.Kernels) []readout.Fig
 	}
 	figures := []readout.Figure{
 		{Label: "Processor", Value: fmt.Sprintf("%s, %s, %s", machine.CPU, units.Plural(machine.Cores, "core"), units.Plural(machine.Threads, "thread")),
-			Help: "The bundled engine uses one thread for each physical core, unless a chat's options say otherwise."},
+			Help: "Its physical cores, and the threads that they can run at once."},
 		{Label: "Kernels", Value: fmt.Sprintf("%s (%s)", kernels.Name, tuning),
 			Help: "The instruction set that the bundled engine computes with; kernels that are not tuned are several times slower."},
 		{Label: "RAM bandwidth", Value: bandwidth,

@@ -1,10 +1,14 @@
 package inference
 
 import (
+	"errors"
 	"fmt"
 
 	"tokgauge/internal/units"
 )
+
+// ErrUnsuitableDraft refuses a draft model whose tokens would mean nothing to the model.
+var ErrUnsuitableDraft = errors.New("the draft model has another vocabulary than the model, or cannot take tokens back; pick a small model of the same family, or none")
 
 // OverflowError says that a prompt does not fit in the context.
 type OverflowError struct {

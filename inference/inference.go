@@ -34,11 +34,17 @@ type LoadOptions struct {
 	Users int `json:"users,omitempty"`
 	// CPUOnly keeps the model off the GPU.
 	CPUOnly bool `json:"cpu_only,omitempty"`
-	// GPULayers is how many layers a llama-server puts on the GPU.
+	// GPULayers is how many layers go on the GPU; the output layer counts as the last.
 	GPULayers int `json:"gpu_layers,omitempty"`
 	// Force has the bundled engine load a model that does not fit in the free
 	// memory. It then reads the weights from the disk as it goes.
 	Force bool `json:"force,omitempty"`
+	// Device is the Name of the bundled engine's GPU.
+	Device string `json:"device,omitempty"`
+	// PromptThreads has the bundled engine read prompts on another number than Threads.
+	PromptThreads int `json:"prompt_threads,omitempty"`
+	// Draft is the GGUF file of a small model that guesses tokens for the bundled engine.
+	Draft string `json:"draft,omitempty"`
 }
 
 // DefaultContextTokens is the context of an engine that TokGauge starts, unless one is given.
@@ -74,6 +80,8 @@ type Placement struct {
 	Process string
 	// Remedy says in a clause what would bring all of the model onto the GPU, where that is known.
 	Remedy string
+	// Device is the GPU, if the engine names it.
+	Device *Device
 }
 
 // Kernels names the CPU code that the bundled engine computes with.
@@ -124,6 +132,11 @@ type Request struct {
 	// Uncached has the whole prompt read anew, and Endless has the reply run on
 	// to its token limit. Ollama and some other servers can do neither.
 	Uncached, Endless bool
+	// Speculate lets the bundled engine check guesses at the next tokens in the same
+	// forward pass. The reply is the same, but its speed then depends on its text.
+	Speculate bool
+	// SpareBytes is the RAM in which the bundled engine may keep other chats' caches.
+	SpareBytes int64
 }
 
 // Observer receives a reply as it is made. Its methods must return quickly.
@@ -154,7 +167,16 @@ type Token struct {
 	// Chunk is set when the piece may hold any number of tokens.
 	Chunk bool
 	// At is the time since the request, stamped where the token was made or read.
-	At time.Duration
+	At       time.Duration
+	Guessing Guessing `json:",omitzero"`
+}
+
+// Guessing is the part that speculative decoding had in a token.
+type Guessing struct {
+	// Guesses is how many went into the forward pass that was run for this token.
+	Guesses int
+	// SavedPass is set when a guess held, so that this token took no pass of its own.
+	SavedPass bool
 }
 
 // Timing is what the engine knows once a reply has ended. Nil means unknown.

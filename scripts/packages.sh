@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks for the system packages that a purpose ("build" or "test") needs.
+# Checks for the system packages that a purpose needs: "build", "test", "vulkan" or "test-vulkan".
 # Installs the missing ones on Debian and Ubuntu; elsewhere it names them.
 set -eu
 
@@ -30,6 +30,8 @@ if [ "$(uname -s)" = Linux ]; then
 		need xclip command -v xclip
 		need python3-pip python3 -m pip --version
 	fi
+	case $1 in *vulkan) need libvulkan-dev pkg-config --exists vulkan ;; esac
+	[ "$1" != test-vulkan ] || need mesa-vulkan-drivers sh -c 'ls /usr/share/vulkan/icd.d/lvp_icd*'
 fi
 [ -n "$missing" ] || exit 0
 

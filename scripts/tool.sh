@@ -7,6 +7,7 @@ case $1 in
 ollama) spec='ollama=0.20.7=cpu*' ;; # 0.24.0 crashes when it loads a model
 llama-server) spec='llama.cpp=9222=cpu*' ;;
 golangci-lint) spec="golangci-lint=$lint_version" ;;
+glslc) spec='shaderc libvulkan-headers' ;; # Debian 12's glslc is too old for ggml's shaders
 esac
 prefix=$PWD/build/tools/$1
 [ ! -x "$prefix/bin/$1" ] || exit 0
@@ -14,10 +15,12 @@ prefix=$PWD/build/tools/$1
 if command -v micromamba >/dev/null; then
 	echo "Installing $spec from conda-forge."
 	rm -rf "$prefix"
-	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$spec" && exit 0
+	set -f # a spec may hold a star, and several packages
+	# shellcheck disable=SC2086
+	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge $spec && exit 0
 fi
 if [ "$1" = golangci-lint ]; then
 	GOBIN=$prefix/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
 elif ! command -v "$1" >/dev/null; then
-	echo "There is no $1 here, and micromamba is missing or could not install it, so its tests will be skipped."
+	echo "There is no $1 here, and micromamba is missing or could not install it, so what needs it will be skipped."
 fi

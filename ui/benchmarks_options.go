@@ -70,7 +70,7 @@ func (p *planner) editOptions() {
 	o := p.options
 	numbers := []numberField{
 		zeroIfEmpty("Prompt (tokens)", "Up to 512", &o.lengths.PromptTokens), zeroIfEmpty("Reply (tokens)", "Up to 128", &o.lengths.OutputTokens),
-		zeroIfEmpty("Rounds", "3 to 9", &o.lengths.Repeats), zeroIfEmpty("Threads", "All cores", &o.lengths.Threads),
+		zeroIfEmpty("Rounds", "3 to 9", &o.lengths.Repeats), zeroIfEmpty("Threads", "Automatic", &o.lengths.Threads),
 	}
 	lengths, entries := numberGrid(len(numbers), numbers)
 	lists := container.NewGridWithColumns(3)

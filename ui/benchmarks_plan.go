@@ -107,7 +107,7 @@ func (p *planner) describe() string {
 	case loadKind:
 		return fmt.Sprintf("How many people can it serve? Measures each user's speed, the total and the waits with %s users at once.", o.users)
 	case devicesKind:
-		return "What does the GPU bring? Runs the model once on the CPU alone and once with the GPU, through Ollama or llama-server."
+		return "What does the GPU bring? Runs the model once on the CPU alone and once with the GPU. Without a GPU back end of its own, TokGauge uses your llama-server for that."
 	}
 	return "How fast is it? Prompts and replies of fixed length, in about a minute for each model."
 }

@@ -167,6 +167,7 @@ func (c *chatScreen) begin(start func() (*chat.Reply, error)) bool {
 	}
 	c.problem.show("")
 	c.w.fit.stopCalibrating()
+	c.w.settings.stopTuning()
 	c.forewarning.show(fit.Outlook{})
 	if c.current.ID == 0 {
 		c.newOptions = store.Options{}

@@ -66,7 +66,7 @@ func (w *window) saveFile(name string, content []byte) {
 	w.showFileDialog(chooser)
 }
 
-func labelled(label string, entry *kit.Entry) fyne.CanvasObject {
+func labelled(label string, entry fyne.CanvasObject) fyne.CanvasObject {
 	return kit.Pad(3, 2, kit.Column(4, kit.NewLine(kit.Note, label), entry))
 }
 

@@ -149,6 +149,8 @@ func (w *window) inTheWay() error {
 		return errBenchmarkRunning
 	case w.chat.reply != nil:
 		return errors.New("a reply is still being written; stop it or wait for it")
+	case w.settings.tuning != nil:
+		return errors.New("the threads are being tuned; cancel that in Settings, or wait for it")
 	}
 	return nil
 }

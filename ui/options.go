@@ -108,12 +108,18 @@ func (c *chatScreen) editOptions() {
 		optional("Min-p", &sampling.MinP), optional("Repeat penalty", &sampling.RepeatPenalty), optional("Seed", &sampling.Seed),
 		zeroIfEmpty("Longest reply (tokens)", "No limit", &sampling.MaxTokens),
 		zeroIfEmpty("Context size (tokens)", "Default", &options.Load.ContextTokens),
-		zeroIfEmpty("Threads", "One for each core", &options.Load.Threads),
+		zeroIfEmpty("Threads", "Automatic", &options.Load.Threads),
 	}
 	grid, entries := numberGrid(3, fields)
-	note := kit.NewParagraph(kit.Note, "An empty field leaves the choice to the engine. A change of context size or threads reloads the model.")
+	layers := zeroIfEmpty("GPU layers", "As many as fit", &options.Load.GPULayers)
+	fields, entries = append(fields, layers), append(entries, layers.entry)
+	grid.Add(labelled("Device", c.w.newChooser(func() []choice { return deviceChoices(c.w.settings.devices, &options.Load) })))
+	grid.Add(labelled(layers.label, layers.entry))
+	grid.Add(labelled("Guess tokens ahead", c.w.newChooser(func() []choice { return guessingChoices(c.w.models.all(), c.w.models.find(c.current.Model), &options) })))
+	note := kit.NewParagraph(kit.Note, "An empty field leaves the choice to the engine. A change of context size, threads or device reloads the model. "+
+		"Guessing, on the bundled engine, gives the same reply sooner where it repeats earlier text or a small draft model foresees it.")
 	c.w.ask(question{
-		title: "Options for this chat", accept: "Save", width: 560, fields: append([]*kit.Entry{system}, entries...),
+		title: "Options for this chat", accept: "Save", width: 620, fields: append([]*kit.Entry{system}, entries...),
 		content: kit.Column(6, labelled("System prompt", system), grid, note),
 		onAccept: func() error {
 			if err := readNumbers(fields); err != nil {

@@ -87,7 +87,7 @@ func (p *readoutPanel) show(run readout.Run) {
 	for i, figure := range run.TimingFigures() {
 		p.timings[i].Set(dash(figure))
 	}
-	bandwidth := run.BandwidthFigures()
+	bandwidth := append(run.BandwidthFigures(), run.GuessFigures()...)
 	for i := range bandwidth {
 		if bandwidth[i] = dash(bandwidth[i]); bandwidth[i].Share == nil {
 			bandwidth[i].Share = new(0.0)

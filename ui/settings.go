@@ -2,12 +2,17 @@ package ui
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"slices"
 	"strings"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 
 	"tokgauge/app"
+	"tokgauge/app/job"
+	"tokgauge/app/readout"
 	"tokgauge/app/store"
 	"tokgauge/hw"
 	"tokgauge/inference"
@@ -21,6 +26,12 @@ type settingsScreen struct {
 	w       *window
 	machine kit.FigureList
 	measure *kit.Link
+	// devices are the bundled engine's GPUs.
+	devices []inference.Device
+
+	progress     *kit.Figure
+	progressCard *fyne.Container
+	tuning       *job.Job // nil if none runs
 }
 
 func newSettingsScreen(w *window) *settingsScreen {
@@ -38,6 +49,10 @@ func newSettingsScreen(w *window) *settingsScreen {
 		s.describeMachine(w.app.Remeasure)
 	})
 
+	s.progress = kit.NewFigure(kit.Row, w.tips)
+	s.progressCard = newProgressCard(s.progress, s.stopTuning)
+	actions := container.NewHBox(kit.NewLink(kit.Action, "Tune the threads", s.tune), s.measure)
+
 	keys := container.NewGridWithColumns(2)
 	for _, shortcut := range w.shortcuts() {
 		name := container.NewGridWrap(fyne.NewSize(96, 22), kit.NewLine(kit.Normal.Bold(), shortcut.keys))
@@ -50,7 +65,7 @@ func newSettingsScreen(w *window) *settingsScreen {
 	content := kit.Column(20,
 		kit.NewLine(kit.Title, "Settings"), s.problem.card,
 		section("THEME", s.themeChoice()),
-		section("THIS MACHINE", s.machine.Container, container.NewBorder(nil, nil, nil, s.measure)),
+		section("THIS MACHINE", s.machine.Container, s.progressCard, container.NewBorder(nil, nil, nil, actions)),
 		section("MODELS", s.hubTokenChoice(), s.llamaServerChoice()),
 		section("DATA", kit.NewParagraph(kit.Normal, "Chats and downloaded models are kept in "+w.app.Home)),
 		section("KEYBOARD", keys),
@@ -136,10 +151,15 @@ func (s *settingsScreen) describeMachine(describe func() hw.Machine) {
 	w.inBackground(func() func() {
 		kernels, err := w.app.Kernels(w.ctx)
 		machine := describe()
+		devices, gpuFault := w.app.Devices()
 		sample := w.app.Monitor.Sample()
 		return func() {
 			s.measure.Set("Measure the RAM again")
-			s.machine.Set(app.MachineFigures(machine, kernels))
+			s.devices = devices
+			s.machine.Set(slices.Concat(app.MachineFigures(machine, kernels), []readout.Figure{w.app.ThreadsFigure()}, app.DeviceFigures(devices)))
+			if gpuFault != nil {
+				s.problem.show(gpuFault.Error())
+			}
 			s.root.Refresh()
 			w.sidebar.showMachine(machine)
 			w.panel.setMachine(sample)
@@ -148,4 +168,36 @@ func (s *settingsScreen) describeMachine(describe func() hw.Machine) {
 			}
 		}
 	})
+}
+
+func (s *settingsScreen) tune() {
+	w := s.w
+	if s.tuning != nil || w.report(w.inTheWay()) {
+		return
+	}
+	running := w.app.Fit.Tune()
+	s.tuning = running
+	s.problem.show("")
+	kit.SetVisible(s.progressCard, true)
+	w.relayout()
+	w.follow(running, func() float64 {
+		figure := progressFigure("", running.Progress())
+		figure.Label, figure.Help = "Tuning: timing random weights on each number of threads…", "Other programs should be idle meanwhile."
+		s.progress.Set(figure)
+		return benchmarkBudget
+	}, func(err error) {
+		s.tuning = nil
+		kit.SetVisible(s.progressCard, false)
+		if err != nil && !errors.Is(err, context.Canceled) {
+			s.problem.show(err.Error())
+		}
+		w.chat.header.update(w.chat.lastRun()) // its model was unloaded
+		s.describeMachine(w.app.Machine)
+	})
+}
+
+func (s *settingsScreen) stopTuning() {
+	if s.tuning != nil {
+		s.tuning.Cancel()
+	}
 }

@@ -23,8 +23,10 @@ type entrant struct {
 	// original is the file that its ladder starts from; zero outside a ladder.
 	original library.Model
 	cpuOnly  bool
-	backend  inference.Backend
-	setup    result.Setup
+	// hasGPU is set for a model of the bundled engine, if that has one.
+	hasGPU  bool
+	backend inference.Backend
+	setup   result.Setup
 
 	loaded   inference.Loaded
 	memories []readout.Memory
@@ -83,15 +85,17 @@ func (r *runner) enter() error {
 
 func (r *runner) enterOnDevices(model, original library.Model) error {
 	both, bundled := r.plan.Device == DeviceBoth, !model.OnServer() && !model.IsOnLlamaServer()
+	hasGPU := bundled && r.Fit.BundledGPU(r.plan.loadOptions(0)) != nil
 	switch {
 	case model.OnServer() && !model.IsOnOllama() && (both || r.plan.Device == DeviceCPU):
 		return errors.New("an OpenAI-compatible server chooses its own device; start it once with and once without its GPU, and compare the two results")
-	case both && bundled && r.Library.LlamaServer() == "":
-		return errors.New("the bundled engine uses the CPU only; to set the CPU against the GPU, pick one of Ollama's models or install llama-server")
-	case both && bundled:
+	case !both || !bundled || hasGPU:
+	case r.Library.LlamaServer() == "":
+		return errors.New("the bundled engine has no GPU here; to set the CPU against the GPU, build its GPU back end, pick one of Ollama's models or install llama-server")
+	default:
 		model = model.OnLlamaServer()
 	}
-	cpuOnly := []bool{r.plan.Device == DeviceCPU && !bundled}
+	cpuOnly := []bool{r.plan.Device == DeviceCPU && (!bundled || hasGPU)}
 	if both {
 		cpuOnly = []bool{true, false}
 	}
@@ -99,7 +103,7 @@ func (r *runner) enterOnDevices(model, original library.Model) error {
 		if slices.ContainsFunc(r.entrants, func(e *entrant) bool { return e.model.Ref == model.Ref && e.cpuOnly == only }) {
 			continue
 		}
-		e := &entrant{model: model, original: original, cpuOnly: only, prompter: newPrompter()}
+		e := &entrant{model: model, original: original, cpuOnly: only, hasGPU: hasGPU, prompter: newPrompter()}
 		e.setup = result.Setup{Model: result.ModelName(model.BareName()), Fingerprint: result.Text(model.Fingerprint())}
 		e.backend, _ = r.Library.Open(model.Ref)
 		if e.identify(r).Cloud {
@@ -191,7 +195,7 @@ func (e *entrant) excludes(other *entrant) bool {
 		return a.Ref == b.Ref || a.Server() == b.Server() && !a.IsOnOllama()
 	}
 	takesGPU := func(x *entrant) bool {
-		return !x.cpuOnly && (x.model.IsOnLlamaServer() || x.model.IsOnOllama() && x.model.Server() == "")
+		return !x.cpuOnly && (x.hasGPU || x.model.IsOnLlamaServer() || x.model.IsOnOllama() && x.model.Server() == "")
 	}
 	return takesGPU(e) && takesGPU(other)
 }

@@ -24,6 +24,9 @@ type Plan struct {
 	ContextTokens, Threads              int
 	Depths, Users                       []int
 	Device                              Device
+	// GPU names one of the bundled engine's, and GPULayers is how many layers go on a GPU.
+	GPU       string
+	GPULayers int
 	// Force loads a model that does not fit in the free memory.
 	Force bool
 
@@ -67,7 +70,7 @@ func (p Plan) Validate() error {
 	return cmp.Or(
 		within("prompt length", 1, maxTokens, p.PromptTokens), within("output length", 2, maxTokens, p.OutputTokens),
 		within("number of repeats", 1, maxRepeats, p.Repeats), within("context size", 64, maxTokens, p.ContextTokens),
-		within("thread count", 1, maxThreads, p.Threads), within("depth", 0, maxTokens, p.Depths...), within("number of users", 1, maxUsers, p.Users...),
+		within("thread count", 1, maxThreads, p.Threads), within("number of GPU layers", 1, maxTokens, p.GPULayers), within("depth", 0, maxTokens, p.Depths...), within("number of users", 1, maxUsers, p.Users...),
 	)
 }
 
@@ -95,6 +98,10 @@ type phase struct {
 // contextSlack allows for a prompt that comes out a little longer than planned.
 const contextSlack = 32
 
+func (p Plan) loadOptions(contextTokens int) inference.LoadOptions {
+	return inference.LoadOptions{ContextTokens: contextTokens, Threads: p.Threads, Force: p.Force, Device: p.GPU, GPULayers: p.GPULayers}
+}
+
 func (p Plan) phases() (phases []phase) {
 	depths, users := above(0, p.Depths), above(1, p.Users)
 	need := cmp.Or(p.PromptTokens, shapes[0].prompt) + cmp.Or(p.OutputTokens, shapes[0].output) + contextSlack
@@ -105,7 +112,7 @@ func (p Plan) phases() (phases []phase) {
 			sets, deepest = append(sets, []point{{depth: depth, users: 1}}), depth
 		}
 		context := cmp.Or(p.ContextTokens, max(inference.DefaultContextTokens, deepest+need))
-		phases = append(phases, phase{load: inference.LoadOptions{ContextTokens: context, Threads: p.Threads, Force: p.Force}, sets: sets})
+		phases = append(phases, phase{load: p.loadOptions(context), sets: sets})
 	} else {
 		crowds = []point{baseline}
 	}
@@ -113,7 +120,8 @@ func (p Plan) phases() (phases []phase) {
 		crowds = append(crowds, point{users: count})
 	}
 	if len(users) > 0 {
-		load := inference.LoadOptions{ContextTokens: cmp.Or(p.ContextTokens, need), Threads: p.Threads, Force: p.Force, Users: slices.Max(users)}
+		load := p.loadOptions(cmp.Or(p.ContextTokens, need))
+		load.Users = slices.Max(users)
 		phases = append(phases, phase{load: load, sets: [][]point{crowds}})
 	}
 	return phases

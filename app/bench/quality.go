@@ -131,7 +131,7 @@ func (r *runner) score(file library.Model, windows []divergence.Window) (all div
 	r.schedule.announce(stage)
 	backend := r.Bundled.Open(file.Path)
 	defer func() { _ = backend.Unload() }() // never fails
-	loaded, err := backend.Load(r.ctx, inference.LoadOptions{ContextTokens: windowTokens, Threads: r.plan.Threads}, func(float64) {})
+	loaded, err := backend.Load(r.ctx, inference.LoadOptions{ContextTokens: windowTokens, Threads: r.plan.Threads, CPUOnly: r.plan.Device == DeviceCPU, Device: r.plan.GPU}, func(float64) {})
 	if err != nil {
 		return all, nil, err
 	}

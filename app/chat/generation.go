@@ -21,6 +21,8 @@ const (
 	watchInterval = 500 * time.Millisecond
 	// maxReplyRoom caps the tokens that dropping old turns frees for a reply.
 	maxReplyRoom = 1024
+	// Other chats' caches may take one part in spareShare of the free memory.
+	spareShare = 4
 )
 
 // generation is the work of one reply.
@@ -100,7 +102,7 @@ func (g *generation) generate(ctx context.Context, contextTokens int) (inference
 	turns := turnsOf(g.thread[:len(g.thread)-1])
 	dropped := min(droppedBefore(g.thread, g.meter.Read().Run), len(turns)-1)
 	for {
-		request := inference.Request{Messages: messagesOf(g.options.System, turns[dropped:]), Sampling: g.options.Sampling}
+		request := inference.Request{Messages: messagesOf(g.options.System, turns[dropped:]), Sampling: g.options.Sampling, Speculate: !g.options.NoSpeculation, SpareBytes: hw.FreeMemory() / spareShare}
 		canDrop := dropped < len(turns)-1
 		if canDrop {
 			request.ReplyRoom = min(contextTokens/4, cmp.Or(g.options.Sampling.MaxTokens, maxReplyRoom), maxReplyRoom)

@@ -22,6 +22,7 @@ func Validate(options store.Options) error {
 		within("token limit", unlessZero(s.MaxTokens), 1, math.MaxInt32),
 		within("context size", unlessZero(options.Load.ContextTokens), 64, 1<<24),
 		within("thread count", unlessZero(options.Load.Threads), 1, 512), // ggml's limit
+		within("number of GPU layers", unlessZero(options.Load.GPULayers), 1, 10_000),
 	)
 }
 

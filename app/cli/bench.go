@@ -35,7 +35,8 @@ func (s *session) benchCommand() *cobra.Command {
 		Use:   "bench MODEL...",
 		Short: "Measure models' speed and quality under fixed conditions",
 		Long: "Measure models under fixed conditions, and save the results. It takes about a minute\n" +
-			"for each model, with shorter prompts and replies on slow ones. Ctrl+C keeps what is done.",
+			"for each model, with shorter prompts and replies on slow ones. Ctrl+C keeps what is done.\n" +
+			"Speculative decoding is off, so that the figures are the hardware's and not the text's.",
 		Example: "  tokgauge bench SmolLM2-135M-Instruct --quants f16,q8_0,q4_k_m --quality\n  tokgauge bench ollama:llama3.2 --device both --out laptop.json\n" +
 			"  tokgauge bench MODEL --depth 1024,4096\n  tokgauge bench openai:qwen3 --server gpu-box:8080 --concurrency 1,2,4,8",
 		Args: arguments(1, math.MaxInt),
@@ -51,9 +52,11 @@ func (s *session) benchCommand() *cobra.Command {
 	flags.BoolVar(&plan.Quality, "quality", false, "measure the quality loss against the most precise file")
 	flags.StringVar(&f.text, "text", "", "measure quality on this text file instead of the bundled text")
 	flags.BoolVar(&f.chats, "chats", false, "measure quality on your saved chats")
-	flags.StringVar((*string)(&plan.Device), "device", string(bench.DeviceAuto), "auto, cpu, or both to set the CPU against the GPU (Ollama and llama-server)")
+	flags.StringVar((*string)(&plan.Device), "device", string(bench.DeviceAuto), "auto, cpu, or both to set the CPU against the GPU")
+	flags.StringVar(&plan.GPU, "gpu", "", "the bundled engine's GPU, by its name in \"tokgauge hw\" (default: the one with the most memory)")
+	flags.IntVar(&plan.GPULayers, "gpu-layers", 0, gpuLayersHelp)
 	flags.IntVar(&plan.ContextTokens, "ctx", 0, "context size in tokens (default: 4096, or what the depth needs)")
-	flags.IntVar(&plan.Threads, "threads", 0, "compute threads (default: one for each physical core)")
+	flags.IntVar(&plan.Threads, "threads", 0, threadsHelp)
 	flags.BoolVar(&plan.Force, "force", false, forceHelp)
 	flags.StringVar(&f.server, "server", "", serverHelp)
 	flags.StringVar(&plan.MachineName, "name", "", "what to call the machine in the results")
@@ -68,7 +71,10 @@ func (s *session) benchCommand() *cobra.Command {
 }
 
 func (s *session) completePlan(f *benchFlags, flags *pflag.FlagSet, models []string) (err error) {
-	if err := refuseZero(flags, "prompt-tokens", "output-tokens", "repeat", "concurrency"); err != nil {
+	if err := refuseZero(flags, "prompt-tokens", "output-tokens", "repeat", "concurrency", "gpu-layers"); err != nil {
+		return err
+	}
+	if f.plan.GPU, err = s.findGPU(f.plan.GPU); err != nil {
 		return err
 	}
 	for _, typed := range models {

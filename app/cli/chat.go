@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,22 +13,27 @@ import (
 	"tokgauge/app/chat"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
+	"tokgauge/inference"
 )
 
 // conversation is the state of the chat command.
 type conversation struct {
 	*session
-	service *chat.Service
-	chat    store.Chat
-	lastID  int64 // of the latest reply
-	server  string
+	service               *chat.Service
+	chat                  store.Chat
+	lastID                int64 // of the latest reply
+	server, device, draft string
 	// forewarning is what was said before loading, which JSON has among its warnings.
 	forewarning string
 
 	interactive, noSave, explain bool
 }
 
-const forceHelp = "load a model that does not fit in the free memory, and read it from the disk as it runs"
+const (
+	forceHelp     = "load a model that does not fit in the free memory, and read it from the disk as it runs"
+	threadsHelp   = "compute threads (default: one for each physical core, or as \"tokgauge tune\" found)"
+	gpuLayersHelp = "layers to put on the GPU (default: as many as fit)"
+)
 
 func (s *session) chatCommand() *cobra.Command {
 	c := &conversation{session: s}
@@ -45,8 +51,12 @@ func (s *session) chatCommand() *cobra.Command {
 	flags.StringVar(&options.System, "system", "", "system prompt")
 	flags.IntVar(&options.Sampling.MaxTokens, "max-tokens", 0, "longest reply (default: until the context is full)")
 	flags.IntVar(&options.Load.ContextTokens, "ctx", 0, "context size in tokens (default: 4096, or Ollama's own)")
-	flags.IntVar(&options.Load.Threads, "threads", 0, "compute threads (default: one for each physical core)")
+	flags.IntVar(&options.Load.Threads, "threads", 0, threadsHelp)
 	flags.BoolVar(&options.Load.Force, "force", false, forceHelp)
+	flags.StringVar(&c.device, "device", "auto", "auto, cpu, or a GPU of the bundled engine by its name in \"tokgauge hw\"")
+	flags.IntVar(&options.Load.GPULayers, "gpu-layers", 0, gpuLayersHelp)
+	flags.BoolVar(&options.NoSpeculation, "no-speculation", false, "guess no tokens, so that the speed is the hardware's alone")
+	flags.StringVar(&c.draft, "draft", "", "a small model of the same family that guesses tokens for the bundled engine")
 	temperature := flags.Float64("temperature", 0, "randomness; 0 always takes the likeliest token (default: the engine's)")
 	topP := flags.Float64("top-p", 0, "choose among the likeliest tokens up to this total probability")
 	minP := flags.Float64("min-p", 0, "leave out tokens below this share of the likeliest one's probability")
@@ -61,9 +71,56 @@ func (s *session) chatCommand() *cobra.Command {
 		sampling.Temperature, sampling.RepeatPenalty = ifGiven(flags, "temperature", temperature), ifGiven(flags, "repeat-penalty", penalty)
 		sampling.TopP, sampling.MinP = ifGiven(flags, "top-p", topP), ifGiven(flags, "min-p", minP)
 		sampling.TopK, sampling.Seed = ifGiven(flags, "top-k", topK), ifGiven(flags, "seed", seed)
+		if err := cmp.Or(refuseZero(flags, "gpu-layers"), c.chooseDevice(), c.chooseDraft()); err != nil {
+			return err
+		}
 		return c.run(args[0], args[1:])
 	})
 	return command
+}
+
+func (c *conversation) chooseDevice() (err error) {
+	switch load := &c.chat.Options.Load; strings.ToLower(c.device) {
+	case "auto":
+	case "cpu":
+		load.CPUOnly = true
+	default:
+		load.Device, err = c.findGPU(c.device)
+	}
+	return err
+}
+
+// findGPU gives the exact name of one of the bundled engine's. An empty name stays so.
+func (s *session) findGPU(typed string) (string, error) {
+	if typed == "" {
+		return "", nil
+	}
+	devices, err := s.app.Devices()
+	if err != nil {
+		return "", err
+	}
+	device, err := inference.PickDevice(devices, inference.LoadOptions{Device: typed})
+	if err != nil {
+		return "", err
+	}
+	return device.Name, nil
+}
+
+func (c *conversation) chooseDraft() error {
+	if c.draft == "" {
+		return nil
+	}
+	draft, err := c.app.Library.Resolve(c.draft, "")
+	switch {
+	case err != nil:
+		return err
+	case draft.OnServer() || draft.IsOnLlamaServer():
+		return errors.New("a draft model must be a GGUF file; give a path, or a name from \"tokgauge models\"")
+	case c.chat.Options.NoSpeculation:
+		return errors.New("--draft is for speculation, which --no-speculation turns off; give one of them")
+	}
+	c.chat.Options.Load.Draft = draft.Path
+	return nil
 }
 
 func ifGiven[T int | float64](flags *pflag.FlagSet, name string, value *T) *T {
@@ -80,6 +137,9 @@ func (c *conversation) run(modelName string, prompt []string) error {
 	}
 	if err := chat.Validate(c.chat.Options); err != nil {
 		return err
+	}
+	if load := c.chat.Options.Load; (load.Draft != "" || load.Device != "") && (model.OnServer() || model.IsOnLlamaServer()) {
+		return errors.New("a draft model and a GPU's name are for the bundled engine, and this model runs on a server; leave them out")
 	}
 	c.chat.Model, c.service = model.Ref, c.app.Chat
 	if outlook := c.app.Fit.Foresee(context.Background(), model.Ref, c.chat.Options.Load); outlook.Warning != "" && !outlook.Refused {

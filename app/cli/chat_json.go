@@ -34,6 +34,10 @@ type chatJSON struct {
 	PromptSpeed *float64      `json:"prompt_tokens_per_second"`
 	WordSpeed   *float64      `json:"words_per_second"`
 
+	Guesses    int      `json:"guessed_tokens"`
+	Acceptance *float64 `json:"acceptance_rate"`
+	PassSpeed  *float64 `json:"forward_passes_per_second"`
+
 	BytesPerToken  *int64       `json:"bytes_per_token"`
 	Ceiling        *float64     `json:"ceiling_tokens_per_second"`
 	Utilization    *float64     `json:"bandwidth_utilization"`
@@ -72,6 +76,7 @@ func newChatJSON(reading readout.Reading) chatJSON {
 		PromptTokens: run.PromptTokens, CachedTokens: run.CachedTokens, OutputTokens: run.OutputTokens,
 		LoadMS: milliseconds(run.LoadTime), TTFTMS: milliseconds(run.FirstToken), FirstAnswerMS: milliseconds(run.FirstAnswer),
 		Speed: run.Speed, PromptSpeed: run.PromptSpeed, WordSpeed: run.WordSpeed,
+		Guesses: run.Guesses, Acceptance: run.Acceptance(), PassSpeed: run.PassSpeed(),
 		BytesPerToken: run.BytesPerToken, Ceiling: run.Ceiling(), Utilization: run.Utilization(), JoulesPerToken: run.JoulesPerToken,
 		Limit: run.Limit, Memories: []memoryJSON{}, Estimated: estimatedFields(run), Warnings: append([]string{}, run.Warnings...),
 	}
@@ -102,7 +107,7 @@ func estimatedFields(run readout.Run) []string {
 			fields = append(fields, names...)
 		}
 	}
-	mark(run.CountEstimated, "output_tokens", "tokens_per_second", "words_per_second")
+	mark(run.CountEstimated, "output_tokens", "tokens_per_second", "words_per_second", "forward_passes_per_second")
 	mark(run.Chunked && run.Gaps != nil, "token_gap_p50_ms", "token_gap_p95_ms", "token_gap_p99_ms", "token_gap_max_ms")
 	mark(run.CeilingEstimated(), "ceiling_tokens_per_second")
 	mark((run.CeilingEstimated() || run.CountEstimated) && run.Utilization() != nil, "bandwidth_utilization", "memories")

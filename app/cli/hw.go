@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,16 @@ type hwJSON struct {
 	MemoryUsed   *int64    `json:"memory_used_bytes"`
 	Bandwidth    *float64  `json:"memory_bandwidth_gbps"`
 	GPUs         []gpuJSON `json:"gpus"`
-	Warnings     []string  `json:"warnings"`
+	// Devices are the bundled engine's GPUs.
+	Devices  []deviceJSON `json:"devices"`
+	Warnings []string     `json:"warnings"`
+}
+
+type deviceJSON struct {
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Memory      int64    `json:"memory_bytes"`
+	Bandwidth   *float64 `json:"memory_bandwidth_gbps"`
 }
 
 type gpuJSON struct {
@@ -71,6 +81,7 @@ func (s *session) showMachine(explain bool) error {
 	if err != nil {
 		return err
 	}
+	devices, gpuFault := s.app.Devices()
 	s.app.Monitor.Sample()
 	time.Sleep(rateSpan)
 	sample := s.app.Monitor.Sample()
@@ -82,15 +93,22 @@ func (s *session) showMachine(explain bool) error {
 	if machine.BandwidthDisturbed {
 		warnings = append(warnings, "Other programs were busy while the RAM was measured, so its true bandwidth may be higher.")
 	}
+	if gpuFault != nil {
+		warnings = append(warnings, "Models run on the CPU, as "+gpuFault.Error()+".")
+	}
 	if s.json {
+		listed := []deviceJSON{}
+		for _, d := range devices {
+			listed = append(listed, deviceJSON{Name: d.Name, Description: d.Description, Memory: d.MemoryBytes, Bandwidth: units.InGB(d.ReadBandwidth)})
+		}
 		return printJSON(s.Stdout, hwJSON{
 			CPU: machine.CPU, Cores: machine.Cores, Threads: machine.Threads, CPUBusy: sample.CPUBusy,
 			Kernels: kernels.Name, KernelsTuned: kernels.Tuned,
 			Memory: machine.MemoryBytes, MemoryUsed: sample.MemoryUsedBytes, Bandwidth: units.InGB(machine.MemoryBandwidth),
-			GPUs: newGPUsJSON(sample), Warnings: warnings,
+			GPUs: newGPUsJSON(sample), Devices: listed, Warnings: warnings,
 		})
 	}
-	figures := append(app.MachineFigures(machine, kernels), readout.SampleFigures(sample)...)
+	figures := slices.Concat(app.MachineFigures(machine, kernels), []readout.Figure{s.app.ThreadsFigure()}, app.DeviceFigures(devices), readout.SampleFigures(sample))
 	printTable(s.Stdout, figureRows(append(figures, readout.CounterFigures(sample)...), explain))
 	for _, warning := range warnings {
 		s.notef("Warning: %s", warning)

@@ -18,7 +18,7 @@ type Attempt struct {
 	// machine is where the model turned out to lie.
 	machine Machine
 	// trial is nil where a run would not be a fair test: on other threads, on a
-	// CPU engine that was not calibrated, split between devices, or read from the disk.
+	// CPU engine that was not calibrated, split between devices, beside a draft model, or read from the disk.
 	trial *predict.Trial
 }
 
@@ -30,7 +30,7 @@ func (o Outlook) Begin(loaded inference.Loaded, memories []readout.Memory) *Atte
 		return a
 	}
 	a.machine = o.cpu()
-	fair := o.isBundled() && loaded.Threads == o.service.Bundled.Threads && o.cell.Fit != TooLarge && o.given.Users <= 1
+	fair := o.isBundled() && !onGPU(loaded) && loaded.Threads == o.service.Bundled.Tuned().Threads && o.cell.Fit != TooLarge && o.given.Users <= 1 && o.given.Draft == ""
 	if at := slices.IndexFunc(o.machines, func(m Machine) bool { return m.IsGPU() && m.main.key == memories[0].Name }); at >= 0 {
 		a.machine, fair = o.machines[at], len(memories) == 1
 	}
@@ -45,6 +45,10 @@ func (o Outlook) Begin(loaded inference.Loaded, memories []readout.Memory) *Atte
 		}
 	}
 	return a
+}
+
+func onGPU(loaded inference.Loaded) bool {
+	return loaded.Placement != nil && loaded.Placement.GPUShare > 0
 }
 
 // fewestTokens make a speed worth keeping.
@@ -81,10 +85,13 @@ func (a *Attempt) Replied(run readout.Run, strain hw.Strain) *readout.Limit {
 	if run.CachedTokens != nil {
 		outcome.FirstToken = *run.FirstToken
 	}
-	if a.isBundled() {
+	if a.isBundled() && !onGPU(a.loaded) && a.loaded.Took > 0 { // later, it may also hold other chats' caches
 		outcome.MemoryBytes = hw.PeakResidentBytes(a.loaded.PID)
 	}
-	a.record(outcome, strain)
+	// Predictions are of one token a pass. A guess in every 25 tokens moves the speed less than noise does.
+	if run.Guesses*25 <= run.OutputTokens {
+		a.record(outcome, strain)
+	}
 	if run.OutputTokens < fewestTokens {
 		return nil
 	}

@@ -20,6 +20,7 @@ import (
 	"tokgauge/hw"
 	"tokgauge/inference"
 	"tokgauge/inference/worker"
+	"tokgauge/internal/workload"
 )
 
 // Surroundings are what a Service works with.
@@ -33,6 +34,8 @@ type Surroundings struct {
 	Machine func() hw.Machine
 	// Kernels are the bundled engine's, or zero if it does not start.
 	Kernels func() inference.Kernels
+	// Devices, if set, lists the bundled engine's GPUs.
+	Devices func() []inference.Device
 	// MakeRoom unloads the chat's model.
 	MakeRoom func() error
 }
@@ -41,8 +44,8 @@ type Surroundings struct {
 type Service struct {
 	Surroundings
 
-	mu          sync.Mutex
-	calibrating *job.Job
+	mu                  sync.Mutex
+	calibrating, tuning *job.Job
 	// latest spares reading a header for each reply.
 	latest   knownSubject
 	resident resident
@@ -50,7 +53,21 @@ type Service struct {
 
 // cpuDevice changes with anything that a calibration depends on.
 func (s *Service) cpuDevice() string {
-	return fmt.Sprintf("%s, %s kernels, %d for the engine", s.Monitor.Machine().Identity(), s.Kernels().Name, s.Bundled.Threads)
+	tuned := s.Bundled.Tuned()
+	return fmt.Sprintf("%s, %s kernels of revision %d, %d and %d for the engine", s.Monitor.Machine().Identity(), s.Kernels().Name, workload.EngineRevision, tuned.Threads, tuned.PromptThreads)
+}
+
+// BundledGPU is the one that the bundled engine would use with these options, or nil. A nil service knows none.
+func (s *Service) BundledGPU(options inference.LoadOptions) *inference.Device {
+	device, _ := inference.PickDevice(s.devices(), options) // loading says what is wrong
+	return device
+}
+
+func (s *Service) devices() []inference.Device {
+	if s == nil || s.Devices == nil {
+		return nil
+	}
+	return s.Devices()
 }
 
 // IsCalibrated reports whether there is a calibration for this hardware and these
@@ -71,6 +88,18 @@ func (s *Service) Calibrate() *job.Job {
 }
 
 func (s *Service) calibrate(ctx context.Context, report func(job.Progress)) error {
+	return s.withProbeFolder(func(folder string) error {
+		calibration, err := calibrate.Run(ctx, s.Bundled, folder, report)
+		if err != nil {
+			return err
+		}
+		calibration.Device = s.cpuDevice()
+		return store.Calibration.Set(s.Store, calibration)
+	})
+}
+
+// withProbeFolder runs one measurement at a time, with the chat's model out of its way.
+func (s *Service) withProbeFolder(measure func(folder string) error) error {
 	folder := filepath.Join(s.Home, ".calibration")
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
@@ -78,24 +107,21 @@ func (s *Service) calibrate(ctx context.Context, report func(job.Progress)) erro
 	lock := flock.New(filepath.Join(folder, "lock"))
 	defer lock.Close()
 	if locked, err := lock.TryLock(); err == nil && !locked {
-		return errors.New("another TokGauge is calibrating this machine; wait a minute for it")
+		return errors.New("TokGauge is calibrating or tuning this machine already; wait a minute for it")
 	}
 	_ = s.MakeRoom() // a server that has gone holds no memory
-	calibration, err := calibrate.Run(ctx, s.Bundled, folder, report)
-	if err != nil {
-		return err
-	}
-	calibration.Device = s.cpuDevice()
-	return store.Calibration.Set(s.Store, calibration)
+	return measure(folder)
 }
 
-// Close cancels a calibration and waits until its workers have ended.
+// Close cancels a calibration or a tuning, and waits until its workers have ended.
 func (s *Service) Close() {
 	s.mu.Lock()
-	running := s.calibrating
+	jobs := []*job.Job{s.calibrating, s.tuning}
 	s.mu.Unlock()
-	if running != nil {
-		running.Cancel()
-		<-running.Done()
+	for _, running := range jobs {
+		if running != nil {
+			running.Cancel()
+			<-running.Done()
+		}
 	}
 }

@@ -88,10 +88,12 @@ func (e evidence) spill() *readout.Limit {
 	gpu := e.machines[0].Judge(e.cell.Subject, Question{ContextTokens: e.run.ContextTokens})
 	found, remedy, whole := units.Percent(e.run.Memories[len(e.run.Memories)-1].Share)+" of the model ran on the CPU, from the slower RAM", "", &gpu
 	switch {
-	case gpu.Fit == Fits && e.isBundled():
-		remedy = "Run it on the GPU through Ollama or llama-server"
+	case gpu.Fit == Fits && e.isBundled() && len(e.service.devices()) == 0:
+		remedy = "Build TokGauge's GPU back end, or run it on the GPU through Ollama or llama-server"
 	case !e.run.IsSplit():
 		return nil
+	case gpu.Fit == Fits && e.given.GPULayers > 0:
+		remedy = "Leave the GPU layers to TokGauge"
 	case gpu.Fit == Fits:
 		remedy = "Unload it and load it again, as the GPU now has room"
 	default:
@@ -150,12 +152,12 @@ func (e evidence) weights() *readout.Limit {
 	if used == nil || e.forecast.Weights == 0 {
 		return nil
 	}
-	if usual := e.service.Bundled.Threads; e.run.UsesCPU() && 0 < e.run.Threads && e.run.Threads != usual && e.undisturbed() >= worthwhile**e.run.Speed {
+	if usual := e.service.Bundled.Tuned().Threads; e.run.UsesCPU() && 0 < e.run.Threads && e.run.Threads != usual && e.undisturbed() >= worthwhile**e.run.Speed {
 		return e.limit("compute", fmt.Sprintf("It ran on %s, where %d suit this processor", units.Plural(e.run.Threads, "thread"), usual), "Leave the threads to TokGauge", e.undisturbed())
 	}
 	remedy, speed := e.lighter()
 	if *used >= boundShare {
-		return e.limit("memory bandwidth", fmt.Sprintf("Each token reads %s, which takes %s of the memory's peak bandwidth", units.Size(*e.run.BytesPerToken), units.Percent(*used)), remedy, speed)
+		return e.limit("memory bandwidth", fmt.Sprintf("Each forward pass reads %s, which takes %s of the memory's peak bandwidth", units.Size(*e.run.BytesPerToken), units.Percent(*used)), remedy, speed)
 	}
 	return e.limit("compute", fmt.Sprintf("Only %s of the memory's bandwidth is used, as the processor cannot work through the weights any faster", units.Percent(*used)), remedy, speed)
 }

@@ -33,6 +33,7 @@ func (m Machine) IsGPU() bool { return m.main.isGPU }
 type device struct {
 	// key names it in trials. It is empty on another machine.
 	key              string
+	uuid             string // of a GPU of this machine
 	isGPU, sharesRAM bool
 	// free is what a model could have of total. Both are 0 if unknown.
 	free, total int64
@@ -68,6 +69,8 @@ type resident struct {
 	ref       string
 	options   inference.LoadOptions
 	gpuLayers int
+	// gpu is set for a model that the bundled engine has on one.
+	gpu *inference.Placement
 	// pid is its process, if TokGauge started that, and process the name of the program.
 	pid     int
 	process string
@@ -97,9 +100,12 @@ func (s *Service) machines(ollamasGPUs, ollamasRAM bool) (machines []Machine) {
 	heldRAM, heldOnGPUs := s.held(ollamasGPUs, ollamasRAM)
 	cpu := s.cpu(heldRAM)
 	cpu.main.tests = testsOn(cpu.main.key)
-	gpus := s.Monitor.Sample().GPUs
+	gpus := s.gpus()
 	for i, gpu := range gpus {
 		machine := gpuMachine(gpu, heldOnGPUs[gpu.UUID])
+		if len(s.devices()) == 0 {
+			machine.Basis += " The GPU is used through Ollama or llama-server."
+		}
 		if machine.spill, machine.main.tests = &cpu.main, testsOn(gpu.Name); len(gpus) > 1 {
 			machine.Name += fmt.Sprint(" ", i+1)
 		}
@@ -109,10 +115,22 @@ func (s *Service) machines(ollamasGPUs, ollamasRAM bool) (machines []Machine) {
 	return append(machines, cpu)
 }
 
+// gpus adds to NVML's those that only the bundled engine sees, with the memory
+// that was free when it first looked. An integrated one has only the CPU's memory.
+func (s *Service) gpus() []hw.GPUSample {
+	gpus := s.Monitor.Sample().GPUs
+	for _, d := range s.devices() {
+		if !d.Integrated && !slices.ContainsFunc(gpus, func(gpu hw.GPUSample) bool { return gpu.UUID == d.UUID }) {
+			gpus = append(gpus, hw.GPUSample{UUID: d.UUID, Name: d.Description, MemoryBytes: &d.MemoryBytes, MemoryUsedBytes: new(d.MemoryBytes - d.FreeBytes), PeakBandwidth: d.ReadBandwidth})
+		}
+	}
+	return gpus
+}
+
 // gpuMachine counts what the chat's model holds as free, since the next model takes its place.
 func gpuMachine(gpu hw.GPUSample, held int64) Machine {
 	machine := Machine{
-		Name: "This machine · GPU", Here: true, main: device{key: gpu.Name, isGPU: true},
+		Name: "This machine · GPU", Here: true, main: device{key: gpu.Name, uuid: gpu.UUID, isGPU: true},
 		Basis: "The driver does not give the " + gpu.Name + "'s bandwidth, so its speeds are unknown.",
 	}
 	if total, used := gpu.MemoryBytes, gpu.MemoryUsedBytes; total != nil && used != nil {
@@ -120,7 +138,7 @@ func gpuMachine(gpu hw.GPUSample, held int64) Machine {
 	}
 	if gpu.PeakBandwidth != nil {
 		machine.main.rates = predict.FromBandwidth(*gpu.PeakBandwidth, true)
-		machine.Basis = "Speeds come from the " + gpu.Name + "'s peak bandwidth, and each run on it narrows them. The GPU is used through Ollama or llama-server."
+		machine.Basis = "Speeds come from the " + gpu.Name + "'s peak bandwidth, and each run on it narrows them."
 	}
 	return machine
 }
@@ -138,6 +156,9 @@ func (s *Service) held(ollamasGPUs, ollamasRAM bool) (ram int64, onGPUs map[stri
 				onGPUs[gpu] += bytes
 			}
 		}
+	}
+	if r.gpu != nil {
+		onGPUs[r.gpu.Device.UUID] += r.gpu.GPUBytes
 	}
 	if ollamasRAM || r.process == ollamaProcess {
 		for _, pid := range hw.ProcessesNamed(ollamaProcess) {
@@ -168,7 +189,7 @@ func (s *Service) cpu(held int64) Machine {
 		if peak := s.Machine().MemoryBandwidth; peak != nil {
 			d.rates = predict.FromBandwidth(*peak, false)
 		}
-		d.rates.Threads = s.Bundled.Threads
+		d.rates.Threads = s.Bundled.Tuned().Threads
 	}
 	if !s.Kernels().Tuned {
 		machine.Basis += " " + inference.UntunedWarning

@@ -3,6 +3,7 @@ package fit
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"tokgauge/app/library"
 	"tokgauge/inference"
@@ -42,17 +43,26 @@ func (s *Service) Foresee(ctx context.Context, ref string, options inference.Loa
 		return o // loading says what is wrong
 	}
 	o.service, o.machines = s, s.machines(o.model.IsOnOllama(), o.model.IsOnOllama())
-	machine := o.machines[0]
-	if o.isBundled() || options.CPUOnly {
-		machine = o.cpu()
-	}
+	machine := o.expectedMachine()
 	o.cell = machine.Judge(subject, Question{ContextTokens: options.ContextTokens})
 	o.Refused = o.isBundled() && o.cell.Fit == TooLarge && !options.Force
-	if o.model.IsOnLlamaServer() && machine.IsGPU() {
+	if o.model.IsOnLlamaServer() && machine.IsGPU() && options.GPULayers == 0 {
 		o.chooseLayers()
 	}
 	o.Warning = o.warning()
 	return o
+}
+
+func (o Outlook) expectedMachine() Machine {
+	if !o.isBundled() && !o.given.CPUOnly {
+		return o.machines[0]
+	}
+	if gpu := o.service.BundledGPU(o.given); gpu != nil {
+		if at := slices.IndexFunc(o.machines, func(m Machine) bool { return m.IsGPU() && m.main.uuid == gpu.UUID }); at >= 0 {
+			return o.machines[at]
+		}
+	}
+	return o.cpu()
 }
 
 func (o Outlook) warning() string {
@@ -98,11 +108,13 @@ func (o Outlook) Hold(loaded *inference.Loaded) {
 		r.process = ollamaProcess
 	} else if o.model.IsOnLlamaServer() {
 		r.process = llamaServerProcess
+	} else if loaded.Placement != nil && loaded.Placement.Device != nil {
+		r.gpu = loaded.Placement
 	}
 	o.service.mu.Lock()
 	o.service.resident = r
 	o.service.mu.Unlock()
-	if loaded.Placement == nil && r.gpuLayers > 0 { // llama-server does not say, but was told
+	if loaded.Placement == nil && r.gpuLayers > 0 && o.model.IsOnLlamaServer() { // llama-server does not say, but was told
 		share := min(float64(r.gpuLayers)/float64(o.cell.work.Layers+1), 1)
 		loaded.Placement = &inference.Placement{GPUShare: share, GPUBytes: int64(share * float64(o.cell.Need.Weights)), Process: r.process}
 	}

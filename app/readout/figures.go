@@ -59,7 +59,7 @@ var FeelHelp = fmt.Sprintf("How the speed feels: %s under %d tok/s, %s up to %d,
 func (r Run) CeilingFigure() Figure {
 	return Figure{
 		Label: "Ceiling", Value: show(r.Ceiling(), r.CeilingEstimated(), withUnit("tok/s")),
-		Help: "The most tokens a second that this memory could feed: its peak bandwidth divided by the bytes read for each token.",
+		Help: "The most tokens a second that this memory could feed without guessing: its peak bandwidth divided by the bytes read for each token.",
 	}
 }
 
@@ -86,6 +86,18 @@ func (r Run) TimingFigures() []Figure {
 	}
 }
 
+// GuessFigures tells how speculative decoding fared; there is none if nothing was guessed.
+func (r Run) GuessFigures() []Figure {
+	share := r.Acceptance()
+	if share == nil {
+		return nil
+	}
+	return []Figure{{
+		Label: "Guesses accepted", Value: fmt.Sprintf("%s of %s", units.Percent(*share), units.Count(r.Guesses)), Share: share,
+		Help: "Speculative decoding checks guessed tokens within a forward pass, and each that the model accepts saves a pass; the reply is the same, but benchmarks and predictions leave this off.",
+	}}
+}
+
 // sizeFigures say how much was read, written and loaded.
 func (r Run) sizeFigures() []Figure {
 	figures := []Figure{
@@ -109,6 +121,7 @@ func (r Run) Figures() []Figure {
 		speed.Value += fmt.Sprintf(" tok/s (%s)", FeelOf(*current))
 	}
 	figures := append([]Figure{speed, r.CeilingFigure()}, r.TimingFigures()...)
+	figures = append(figures, r.GuessFigures()...)
 	figures = append(figures, r.sizeFigures()...)
 	figures = append(figures, r.BandwidthFigures()...)
 	return append(figures, r.MachineFigures()...)
@@ -132,6 +145,9 @@ func (r Run) Summary() string {
 	if share := r.Utilization(); share != nil {
 		parts = append(parts, show(share, r.CountEstimated || r.CeilingEstimated(), units.Percent)+" of bandwidth")
 	}
+	if r.GuessesHeld*10 >= max(r.OutputTokens, 1) { // enough to show in the speed
+		parts = append(parts, units.Percent(float64(r.GuessesHeld)/float64(r.OutputTokens))+" guessed")
+	}
 	return strings.Join(parts, " · ")
 }
 
@@ -151,6 +167,9 @@ func (r Run) EngineSummary() string {
 		parts = append(parts, "remote server")
 	}
 	parts = append(parts, r.Places()...)
+	if len(r.Memories) > 0 && !r.UsesCPU() {
+		return strings.Join(parts, " · ")
+	}
 	if r.Kernels != "" {
 		parts = append(parts, r.Kernels+" kernels")
 	}

@@ -42,9 +42,9 @@ func (r Run) bandwidthFigure(memory Memory) Figure {
 	case memory.Peak == nil:
 		peak = "a peak that is unknown for this memory"
 	case memory.GPU == "":
-		peak = "the RAM's peak, which TokGauge measured with a streaming read on all cores"
+		peak = "the " + memory.Name + "'s peak, which TokGauge measured with a streaming read"
 	}
-	figure.Help = "Bytes read for each token times tokens a second, against " + peak + "."
+	figure.Help = "Bytes read for each token times forward passes a second, against " + peak + "."
 	used := r.BandwidthUsed(memory)
 	figure.Value = show(used, r.CountEstimated || r.CeilingEstimated(), func(bytes float64) string {
 		if memory.Peak == nil {

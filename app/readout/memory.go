@@ -14,7 +14,7 @@ type Memory struct {
 	GPU string `json:"gpu,omitempty"`
 	// Share of the model, 0 to 1. Below 1 it is an estimate, from memory sizes.
 	Share float64 `json:"share"`
-	// Peak bandwidth in bytes a second: measured for RAM, from NVML for a GPU.
+	// Peak bandwidth in bytes a second: from NVML for a GPU that it sees, and otherwise measured.
 	Peak *float64 `json:"peak,omitempty"`
 	// PeakEstimated is set when other programs disturbed that measurement.
 	PeakEstimated bool `json:"peak_estimated,omitempty"`
@@ -29,7 +29,7 @@ func MemoriesOf(loaded inference.Loaded, machine hw.Machine, monitor *hw.Monitor
 		return nil
 	}
 	var held map[string]int64
-	if p.GPUShare > 0 {
+	if p.GPUShare > 0 && p.Device == nil {
 		held = monitor.GPUMemoryOf(p.Process)
 	}
 	return Locate(*p, machine, monitor.Sample().GPUs, held)
@@ -50,13 +50,24 @@ func ProcessesOf(loaded inference.Loaded) []int {
 // the engine's processes hold on each GPU, by UUID, where the driver tells.
 func Locate(placement inference.Placement, machine hw.Machine, gpus []hw.GPUSample, held map[string]int64) []Memory {
 	var memories []Memory
-	if placement.GPUShare > 0 {
+	if placement.Device != nil {
+		memories = []Memory{memoryOf(*placement.Device, placement.GPUShare, gpus)}
+	} else if placement.GPUShare > 0 {
 		memories = locateOnGPUs(placement, gpus, held)
 	}
 	if placement.GPUShare < 1 {
 		memories = append(memories, Memory{Name: ramName, Share: 1 - placement.GPUShare, Peak: machine.MemoryBandwidth, PeakEstimated: machine.BandwidthDisturbed})
 	}
 	return memories
+}
+
+func memoryOf(device inference.Device, share float64, gpus []hw.GPUSample) Memory {
+	for _, gpu := range gpus {
+		if gpu.UUID == device.UUID {
+			return Memory{Name: gpu.Name, GPU: gpu.UUID, Share: share, Peak: gpu.PeakBandwidth}
+		}
+	}
+	return Memory{Name: device.Description, Share: share, Peak: device.ReadBandwidth}
 }
 
 func locateOnGPUs(placement inference.Placement, gpus []hw.GPUSample, held map[string]int64) []Memory {
@@ -101,9 +112,9 @@ func (r Run) Ceiling() *float64 {
 	return new(1 / secondsPerToken)
 }
 
-// Utilization is the speed as a share of the ceiling.
+// Utilization is the forward passes a second as a share of the ceiling.
 func (r Run) Utilization() *float64 {
-	speed, ceiling := r.CurrentSpeed(), r.Ceiling()
+	speed, ceiling := r.PassSpeed(), r.Ceiling()
 	if speed == nil || ceiling == nil {
 		return nil
 	}
@@ -112,7 +123,7 @@ func (r Run) Utilization() *float64 {
 
 // BandwidthUsed is the bytes a second that the reply reads from one memory.
 func (r Run) BandwidthUsed(memory Memory) *float64 {
-	speed := r.CurrentSpeed()
+	speed := r.PassSpeed()
 	if speed == nil || r.BytesPerToken == nil {
 		return nil
 	}

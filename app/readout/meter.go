@@ -38,6 +38,7 @@ type Meter struct {
 	ended   bool
 
 	stamps   stamps
+	passes   stamps    // those that took a forward pass
 	lastSeen time.Time // when the last stamp reached us
 	chunks   bool
 	// content is the raw output, and contentEnds its length after each stamp.
@@ -109,6 +110,11 @@ func (m *Meter) Token(token inference.Token) {
 		m.content.Write(token.Piece)
 	}
 	m.stamps, m.contentEnds = append(m.stamps, token.At), append(m.contentEnds, m.content.Len())
+	if m.base.Guesses += token.Guessing.Guesses; token.Guessing.SavedPass {
+		m.base.GuessesHeld++
+	} else {
+		m.passes = append(m.passes, token.At)
+	}
 	m.lastSeen, m.chunks = time.Now(), token.Chunk
 }
 
@@ -224,6 +230,7 @@ func (m *Meter) addOutput(run *Run, parts reasoning.Parts) {
 	}
 	if !m.ended {
 		run.LiveSpeed = m.stamps.speedAt(len(m.stamps)-1, time.Since(m.lastSeen))
+		run.livePasses = m.passes.speedAt(len(m.passes)-1, time.Since(m.lastSeen))
 	}
 }
 

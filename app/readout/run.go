@@ -59,6 +59,12 @@ type Run struct {
 	// server's chunks, and those were not known to be single tokens.
 	Chunked bool `json:"chunked,omitempty"`
 
+	// Guesses is the tokens that speculative decoding checked, and GuessesHeld those that saved a forward pass.
+	Guesses     int `json:"guesses,omitempty"`
+	GuessesHeld int `json:"guesses_held,omitempty"`
+	// livePasses is the forward passes a second that go with LiveSpeed, once a guess has held.
+	livePasses *float64
+
 	LoadTime    *time.Duration `json:"load_ns,omitempty"`
 	FirstToken  *time.Duration `json:"first_token_ns,omitempty"`
 	FirstAnswer *time.Duration `json:"first_answer_ns,omitempty"`
@@ -111,6 +117,26 @@ func (r Run) CurrentSpeed() *float64 {
 		return r.LiveSpeed
 	}
 	return r.Speed
+}
+
+// PassSpeed is CurrentSpeed in forward passes, each of which reads the weights once.
+func (r Run) PassSpeed() *float64 {
+	speed := r.CurrentSpeed()
+	switch {
+	case speed == nil || r.GuessesHeld == 0:
+		return speed
+	case r.livePasses != nil:
+		return r.livePasses
+	}
+	return new(*speed * float64(r.OutputTokens-1-r.GuessesHeld) / float64(r.OutputTokens-1))
+}
+
+// Acceptance is the share of guesses that held; nil if none were made.
+func (r Run) Acceptance() *float64 {
+	if r.Guesses == 0 {
+		return nil
+	}
+	return new(float64(r.GuessesHeld) / float64(r.Guesses))
 }
 
 // ContextUsed is the tokens in the context after this reply.

@@ -22,6 +22,8 @@ type Options struct {
 	System   string                `json:"system,omitempty"`
 	Load     inference.LoadOptions `json:"load"`
 	Sampling inference.Sampling    `json:"sampling"`
+	// NoSpeculation keeps the bundled engine from guessing tokens.
+	NoSpeculation bool `json:"no_speculation,omitempty"`
 }
 
 // Chats lists the chats, the latest first. With a query it lists those whose

@@ -6,6 +6,7 @@ import (
 
 	"tokgauge/app/result"
 	"tokgauge/hw"
+	"tokgauge/inference/worker"
 	"tokgauge/internal/blueprint"
 	"tokgauge/internal/predict"
 )
@@ -39,6 +40,8 @@ var (
 	RAMBandwidth = Setting[MeasuredBandwidth]{"ram_bandwidth"}
 	// Calibration is the bundled engine's latest.
 	Calibration = Setting[predict.Calibration]{"calibration"}
+	// Tuning is the latest that was measured.
+	Tuning = Setting[TunedThreads]{"tuning"}
 	// Catalogue has the dimensions that a refresh has read, by the model's name.
 	Catalogue = Setting[map[string]blueprint.Blueprint]{"catalogue"}
 )
@@ -67,6 +70,20 @@ func (s Server) Kind() string {
 type MeasuredBandwidth struct {
 	Hardware string `json:"hardware"`
 	hw.Bandwidth
+}
+
+// TunedThreads is the bundled engine's tuning, with the hardware that it holds for.
+type TunedThreads struct {
+	Hardware string `json:"hardware"`
+	worker.Tuning
+	Tried []TriedThreads `json:"tried"`
+}
+
+// TriedThreads is the median speeds of a test model on one number of threads.
+type TriedThreads struct {
+	Threads     int     `json:"threads"`
+	Speed       float64 `json:"tokens_per_second"`
+	PromptSpeed float64 `json:"prompt_tokens_per_second"`
 }
 
 // Get returns the stored value, or the zero value if there is none to read.

@@ -17,7 +17,8 @@ import (
 var (
 	structPattern = regexp.MustCompile(`(?s)struct (\w+) \{(.*?)\};`)
 	fieldPattern  = regexp.MustCompile(`\(\*(\w+)\)|(\w+)(?:\[\d+\])?;`)
-	enumPattern   = regexp.MustCompile(`enum (\w+) \{ (\w+) =`)
+	enumPattern   = regexp.MustCompile(`enum (\w+) \{(.*?)\}`)
+	valuePattern  = regexp.MustCompile(`(\w+) =`)
 )
 
 // printLayout is C that prints every size, offset and constant in abi_types.h.
@@ -35,7 +36,9 @@ func printLayout(t *testing.T) string {
 	}
 	for _, enum := range enumPattern.FindAllStringSubmatch(string(header), -1) {
 		show("sizeof(enum " + enum[1] + ")")
-		show(enum[2])
+		for _, value := range valuePattern.FindAllStringSubmatch(enum[2], -1) {
+			show(value[1])
+		}
 	}
 	return "#include <stdio.h>\nint main(void) {\n" + code.String() + "}\n"
 }

@@ -7,8 +7,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct ggml_backend;
+struct ggml_backend_buffer;
 struct ggml_backend_device;
 struct ggml_backend_reg;
+struct ggml_cgraph;
+struct ggml_context;
+struct ggml_tensor;
 struct ggml_threadpool;
 struct llama_context;
 struct llama_memory_i;
@@ -16,10 +21,35 @@ struct llama_model;
 struct llama_sampler;
 struct llama_vocab;
 
-enum ggml_backend_dev_type { GGML_BACKEND_DEVICE_TYPE_CPU = 0 };
+enum ggml_backend_dev_type { GGML_BACKEND_DEVICE_TYPE_CPU = 0, GGML_BACKEND_DEVICE_TYPE_GPU = 1, GGML_BACKEND_DEVICE_TYPE_IGPU = 2 };
 enum ggml_log_level { GGML_LOG_LEVEL_NONE = 0 };
-enum llama_flash_attn_type { LLAMA_FLASH_ATTN_TYPE_DISABLED = 0 };
+enum ggml_status { GGML_STATUS_SUCCESS = 0 };
+enum ggml_type { GGML_TYPE_F32 = 0 };
+enum llama_flash_attn_type { LLAMA_FLASH_ATTN_TYPE_AUTO = -1, LLAMA_FLASH_ATTN_TYPE_DISABLED = 0 };
 enum llama_ftype { LLAMA_FTYPE_ALL_F32 = 0 };
+
+struct ggml_backend_dev_props {
+    const char *name;
+    const char *description;
+    size_t memory_free;
+    const char *id;
+    size_t memory_total;
+    enum ggml_backend_dev_type type;
+    const char *device_id;
+    bool caps[4];
+    int driver_major;
+    int driver_minor;
+    int compute_major;
+    int compute_minor;
+    int integrated;
+    const char *library;
+};
+
+struct ggml_init_params {
+    size_t mem_size;
+    void *mem_buffer;
+    bool no_alloc;
+};
 
 struct ggml_backend_feature {
     const char *name;

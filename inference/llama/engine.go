@@ -5,7 +5,6 @@ package llama
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"tokgauge/inference"
@@ -14,14 +13,16 @@ import (
 
 // Engine runs one model in this process. The zero value is ready to load one.
 type Engine struct {
-	model   *model
+	model *model
+	// draft guesses the model's tokens; nil if there is none.
+	draft   *model
 	encoder *prompt.Encoder
 }
 
 // Kernels reports which CPU kernels the engine uses.
 func (*Engine) Kernels() inference.Kernels { return start() }
 
-// Load reads a GGUF file. The context and the threads must be set.
+// Load reads a GGUF file. The context and the threads must be set, and with a device its layers.
 func (e *Engine) Load(ctx context.Context, path string, options inference.LoadOptions, progress func(float64)) error {
 	start()
 	defer abortWith(ctx)()
@@ -30,6 +31,16 @@ func (e *Engine) Load(ctx context.Context, path string, options inference.LoadOp
 		return err
 	}
 	e.model, e.encoder = loaded, loaded.vocab.encoder(loaded.chatTemplate())
+	if options.Draft == "" {
+		return nil
+	}
+	options.Device, options.Force = "", false // the model has the GPU's memory
+	if e.draft, err = loadModel(options.Draft, options, func(float64) {}); err != nil {
+		return err
+	}
+	if !e.draft.vocab.agreesWith(loaded.vocab) || !e.draft.canRewind() {
+		return inference.ErrUnsuitableDraft
+	}
 	return nil
 }
 
@@ -44,22 +55,19 @@ func (e *Engine) Generate(ctx context.Context, request inference.Request, receiv
 	if err != nil {
 		return inference.Timing{}, err
 	}
-	if request.Uncached {
-		e.model.keep(0)
-	}
-	timing, err := e.readPrompt(tokens, rendered, observer)
+	timing, err := e.readPrompt(tokens, rendered, request, observer)
 	if err != nil {
 		return timing, err
 	}
 
-	choose := newSampler(request.Sampling)
-	defer choose.free()
+	w := e.newWriter(request)
+	defer w.close()
 	var stopper prompt.Stopper
 	if !request.Endless {
 		stopper.Stop = rendered.Stop
 	}
+	token, guessing := w.first(), inference.Guessing{}
 	for count := 1; ; count++ {
-		token := choose.next(e.model, lastSlot)
 		at := time.Since(received)
 		// The end-of-reply token has no text, but costs a forward pass like any
 		// other, and servers count it too.
@@ -69,12 +77,12 @@ func (e *Engine) Generate(ctx context.Context, request inference.Request, receiv
 			piece = e.model.vocab.piece(token)
 		}
 		piece, stopped := stopper.Push(piece, ended || count == room)
-		observer.Token(inference.Token{Piece: piece, At: at})
+		observer.Token(inference.Token{Piece: piece, At: at, Guessing: guessing})
 		if ended || stopped || count == room {
 			timing.OutputTokens, timing.Truncated = &count, !ended && !stopped
 			return timing, nil
 		}
-		if err := e.model.decode([]int32{token}); err != nil {
+		if token, guessing, err = w.after(token, room-count); err != nil {
 			return timing, err
 		}
 	}
@@ -95,21 +103,25 @@ func (e *Engine) replyRoom(request inference.Request, prompt []int32) (int, erro
 }
 
 // readPrompt evaluates the part of the prompt that the KV cache lacks.
-func (e *Engine) readPrompt(tokens []int32, rendered prompt.Rendered, observer inference.Observer) (inference.Timing, error) {
-	cached := e.model.reuse(tokens)
+func (e *Engine) readPrompt(tokens []int32, rendered prompt.Rendered, request inference.Request, observer inference.Observer) (inference.Timing, error) {
+	cached := 0
+	if request.Uncached {
+		e.model.keep(0)
+	} else {
+		cached = e.model.reuse(tokens, request.SpareBytes)
+	}
 	state := inference.Prompt{
 		Tokens: len(tokens), Cached: cached, Read: cached,
 		OpensReasoning: rendered.OpensReasoning, Warnings: rendered.Warnings,
 	}
 	observer.Prompt(state)
 	began := time.Now()
-	for batch := range slices.Chunk(tokens[cached:], e.model.batchTokens) {
-		if err := e.model.decode(batch); err != nil {
-			return inference.Timing{}, err
-		}
-		state.Read += len(batch)
-		state.Took = time.Since(began)
+	err := e.model.read(tokens[cached:], func(count int) {
+		state.Read, state.Took = state.Read+count, time.Since(began)
 		observer.Prompt(state)
+	})
+	if err != nil {
+		return inference.Timing{}, err
 	}
 	return inference.Timing{PromptTokens: &state.Tokens, CachedTokens: &cached, PromptTime: state.Took}, nil
 }

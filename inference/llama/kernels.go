@@ -68,6 +68,17 @@ func kernelFolders() []string {
 	return []string{filepath.Join(filepath.Dir(executable), "kernels")}
 }
 
+// backEndsIn reads the folder, as a pattern would trip over brackets in its path.
+func backEndsIn(folder string) (files []string) {
+	entries, _ := os.ReadDir(folder) // most builds have none
+	for _, entry := range entries {
+		if extension := filepath.Ext(entry.Name()); extension == ".so" || extension == ".dll" {
+			files = append(files, filepath.Join(folder, entry.Name()))
+		}
+	}
+	return files
+}
+
 func kernelsUse(feature string) (uses bool) {
 	withCString(feature, func(name *C.char) { uses = bool(C.shim_cpu_has(name)) })
 	return uses

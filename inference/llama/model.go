@@ -4,14 +4,15 @@ package llama
 import "C"
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 	"unsafe"
 
 	"tokgauge/inference"
+	"tokgauge/inference/internal/guess"
 	"tokgauge/internal/workload"
 )
 
@@ -27,6 +28,9 @@ type model struct {
 	batchTokens   int
 	// cached holds the tokens that a lone reply left in the KV cache, in order.
 	cached []int32
+	// shelf holds other chats' caches, the oldest first.
+	shelf []shelved
+	pace  guess.Pace
 }
 
 // abortWith makes llama.cpp give up its work when ctx ends. Call release
@@ -46,31 +50,35 @@ func abortWith(ctx context.Context) (release func()) {
 }
 
 func loadModel(path string, options inference.LoadOptions, progress func(float64)) (*model, error) {
-	threads, users := options.Threads, max(options.Users, 1)
-	m := &model{weights: loadWeights(path, options.Force, progress), contextTokens: options.ContextTokens, users: users}
-	if m.weights == nil {
-		return nil, errors.New("the weights did not load")
+	weights, err := loadWeights(path, options, progress)
+	if err != nil {
+		return nil, err
 	}
-	m.vocab = vocabulary{C.llama_model_get_vocab(m.weights)}
-	m.batchTokens = max(workload.BatchTokens(int64(C.llama_model_n_params(m.weights)), threads), 2*users)
+	threads, promptThreads, users, onGPU := options.Threads, cmp.Or(options.PromptThreads, options.Threads), max(options.Users, 1), options.Device != ""
+	m := &model{weights: weights, vocab: vocabulary{C.llama_model_get_vocab(weights)}, contextTokens: options.ContextTokens, users: users}
+	if m.batchTokens = max(workload.BatchTokens(int64(C.llama_model_n_params(weights)), threads), 2*users); onGPU {
+		m.batchTokens = workload.GPUBatchTokens
+	}
 
 	params := C.llama_context_default_params()
 	params.n_ctx, params.n_seq_max = C.uint32_t(m.contextTokens*users), C.uint32_t(users)
 	params.n_batch, params.n_ubatch = C.uint32_t(m.batchTokens), C.uint32_t(m.batchTokens)
-	params.n_threads, params.n_threads_batch = C.int32_t(threads), C.int32_t(threads)
-	params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_DISABLED // slower on a CPU in this llama.cpp
-	params.op_offload, params.swa_full = false, C.bool(m.contextTokens <= workload.WholeCacheTokens)
+	params.n_threads, params.n_threads_batch = C.int32_t(threads), C.int32_t(promptThreads)
+	if params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_DISABLED; onGPU || workload.FlashOnCPU {
+		params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_AUTO
+	}
+	params.op_offload, params.swa_full = C.bool(onGPU), C.bool(m.contextTokens <= workload.WholeCacheTokens)
 	C.shim_watch_decode(&params)
 	if m.context = C.llama_init_from_model(m.weights, params); m.context == nil {
 		m.free()
 		return nil, errors.New("the context could not be made")
 	}
-	m.pool = C.shim_threadpool_new(C.int(threads))
+	m.pool = C.shim_threadpool_new(C.int(max(threads, promptThreads)))
 	C.llama_attach_threadpool(m.context, m.pool, m.pool)
 
-	// Touch every weight now, so that paging them in counts as load time.
+	// Touch every weight now, so that paging them in and rearranging them counts as load time.
 	C.llama_set_warmup(m.context, true)
-	err := m.decode([]int32{0})
+	err = m.decode([]int32{0}, 1)
 	C.llama_set_warmup(m.context, false)
 	if err != nil {
 		m.free()
@@ -80,20 +88,30 @@ func loadModel(path string, options inference.LoadOptions, progress func(float64
 	return m, nil
 }
 
-// loadWeights copies them into memory: a mapped file would stay there beside
-// its repacked tensors, and count as free. fromDisk maps it and repacks nothing.
-func loadWeights(path string, fromDisk bool, progress func(float64)) *C.struct_llama_model {
+// loadWeights copies them into memory, where the CPU's kernels rearrange them. Force
+// maps the file instead. Beside a GPU they stay as they are, as it reads them too for a prompt.
+func loadWeights(path string, options inference.LoadOptions, progress func(float64)) (_ *C.struct_llama_model, err error) {
+	var gpu *C.struct_ggml_backend_device
 	params := C.llama_model_default_params()
-	params.n_gpu_layers, params.use_mmap, params.use_extra_bufts = 0, C.bool(fromDisk), C.bool(!fromDisk)
+	if params.n_gpu_layers = 0; options.Device != "" {
+		if gpu, err = findGPU(options.Device); err != nil {
+			return nil, err
+		}
+		params.n_gpu_layers = C.int32_t(options.GPULayers)
+	}
+	params.use_mmap, params.use_extra_bufts = C.bool(options.Force), C.bool(!options.Force && gpu == nil)
 	C.shim_watch_load(&params)
 	loaded := make(chan *C.struct_llama_model)
-	go withCString(path, func(cPath *C.char) { loaded <- C.llama_model_load_from_file(cPath, params) })
+	go withCString(path, func(cPath *C.char) { loaded <- C.shim_load(cPath, params, gpu) })
 	ticker := time.NewTicker(50 * time.Millisecond)
 	defer ticker.Stop()
 	for {
 		select {
 		case weights := <-loaded:
-			return weights
+			if weights == nil {
+				return nil, errors.New("the weights did not load")
+			}
+			return weights, nil
 		case <-ticker.C:
 			progress(float64(C.shim_load_progress()))
 		}
@@ -128,15 +146,10 @@ func (m *model) logits(slot int) []float32 {
 	return unsafe.Slice((*float32)(C.llama_get_logits_ith(m.context, C.int32_t(slot))), m.vocab.size())
 }
 
-// forget frees a sequence's part of the KV cache.
-func (m *model) forget(sequence int) {
-	C.llama_memory_seq_rm(C.llama_get_memory(m.context), C.int32_t(sequence), -1, -1)
-}
-
-// decode appends at most batchTokens tokens to the lone reply's cache.
-func (m *model) decode(tokens []int32) error {
+// decode appends at most batchTokens tokens to the lone reply's cache, with logits for the last few.
+func (m *model) decode(tokens []int32, withLogits int) error {
 	var b batch
-	b.add(0, len(m.cached), tokens, 1)
+	b.add(0, len(m.cached), tokens, withLogits)
 	if err := m.evaluate(b); err != nil {
 		m.keep(len(m.cached))
 		return err
@@ -145,27 +158,20 @@ func (m *model) decode(tokens []int32) error {
 	return nil
 }
 
-// reuse cuts the cache down to what it shares with the prompt, and returns its
-// length. The prompt's last token is always left to evaluate, for its logits.
-func (m *model) reuse(prompt []int32) int {
-	shared := 0
-	for shared < min(len(m.cached), len(prompt)-1) && m.cached[shared] == prompt[shared] {
-		shared++
+// read is decode for any number of tokens, with logits for the last. It reports each batch's length.
+func (m *model) read(tokens []int32, progress func(count int)) error {
+	for left := tokens; len(left) > 0; {
+		count, withLogits := m.batchTokens, 0
+		if len(left) <= count {
+			count, withLogits = len(left), 1
+		}
+		if err := m.decode(left[:count], withLogits); err != nil {
+			return err
+		}
+		left = left[count:]
+		progress(count)
 	}
-	m.keep(shared)
-	return len(m.cached)
-}
-
-// keep drops all but the first count cached tokens. Recurrent models cannot
-// roll back, nor can a sliding window beyond what it still holds, and they lose everything.
-func (m *model) keep(count int) {
-	memory := C.llama_get_memory(m.context)
-	window, oldest := int(C.llama_model_n_swa(m.weights)), int(C.llama_memory_seq_pos_min(memory, 0))
-	if count == 0 || window > 0 && oldest > max(count-window+1, 0) || !C.llama_memory_seq_rm(memory, 0, C.int32_t(count), -1) {
-		C.llama_memory_clear(memory, false)
-		count = 0
-	}
-	m.cached = slices.Delete(m.cached, count, len(m.cached))
+	return nil
 }
 
 func (m *model) free() {

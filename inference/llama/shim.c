@@ -24,6 +24,21 @@ void shim_watch_load(struct llama_model_params *params) {
 
 void shim_watch_decode(struct llama_context_params *params) { params->abort_callback = should_abort; }
 
+struct llama_model *shim_load(const char *path, struct llama_model_params params, struct ggml_backend_device *gpu) {
+    struct ggml_backend_device *devices[] = {gpu, NULL};
+    params.devices = devices;
+    return llama_model_load_from_file(path, params);
+}
+
+uint8_t *shim_copy_state(struct llama_context *context, size_t size) {
+    uint8_t *state = malloc(size);
+    if (state && llama_state_seq_get_data(context, state, size, 0) == size) return state;
+    free(state);
+    return NULL;
+}
+
+void shim_free(uint8_t *state) { free(state); }
+
 struct ggml_backend_reg *shim_cpu_backend(void) {
     return ggml_backend_dev_backend_reg(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU));
 }

@@ -1,4 +1,4 @@
-// What cgo cannot do by itself: callbacks, and calls through function pointers.
+// What cgo cannot do by itself: callbacks, calls through function pointers, and memory that C keeps.
 #pragma once
 
 #include <stdlib.h>
@@ -11,6 +11,16 @@ void shim_set_abort(bool abort);
 float shim_load_progress(void);
 void shim_watch_load(struct llama_model_params *params);
 void shim_watch_decode(struct llama_context_params *params);
+
+// Loads onto a GPU, or with NULL onto the CPU alone.
+struct llama_model *shim_load(const char *path, struct llama_model_params params, struct ggml_backend_device *gpu);
+
+// The best rate in bytes a second of reading that many from a device's memory, or 0.
+double shim_read_bandwidth(struct ggml_backend_device *device, int64_t bytes);
+
+// A copy of the first sequence's cache, for shim_free; NULL if there is no memory for it.
+uint8_t *shim_copy_state(struct llama_context *context, size_t size);
+void shim_free(uint8_t *state);
 
 // These act on the best CPU back end that is loaded.
 struct ggml_backend_reg *shim_cpu_backend(void);

@@ -4,6 +4,7 @@ package llama
 import "C"
 
 import (
+	"bytes"
 	"unsafe"
 
 	"tokgauge/inference/internal/prompt"
@@ -69,3 +70,16 @@ func (v vocabulary) encoder(template string) *prompt.Encoder {
 }
 
 func (v vocabulary) size() int32 { return int32(C.llama_vocab_n_tokens(v.c)) }
+
+// agreesWith reports whether nearly all of a sample of ids mean the same in both.
+// Sizes of one family differ in their padding and in a few control tokens.
+func (v vocabulary) agreesWith(other vocabulary) bool {
+	const samples, mostDiffering = 1000, 20
+	size, differing := int64(min(v.size(), other.size())), 0
+	for i := range int64(samples) {
+		if token := int32(i * size / samples); !bytes.Equal(v.piece(token), other.piece(token)) {
+			differing++
+		}
+	}
+	return differing <= mostDiffering
+}

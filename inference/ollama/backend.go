@@ -135,6 +135,8 @@ func (b *Backend) newRequest(sampling inference.Sampling) *api.ChatRequest {
 	var gpuLayers *int
 	if b.options.CPUOnly {
 		gpuLayers = new(0)
+	} else if b.options.GPULayers > 0 {
+		gpuLayers = &b.options.GPULayers
 	}
 	options, _ := json.Marshal(struct { // plain numbers always marshal
 		GPULayers     *int     `json:"num_gpu,omitempty"`

@@ -31,7 +31,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, _ fun
 	}
 	loaded := *b.loaded
 	if options != (inference.LoadOptions{}) {
-		loaded.Warnings = []string{"The context size and threads are the server's own settings, so this chat's were not used."}
+		loaded.Warnings = []string{"The context size, threads and device are the server's own settings, so this chat's were not used."}
 	}
 	return loaded, ctx.Err()
 }

@@ -9,9 +9,6 @@ import (
 	"time"
 
 	"tokgauge/inference"
-	"tokgauge/inference/gguf"
-	"tokgauge/internal/units"
-	"tokgauge/internal/workload"
 )
 
 // Backend runs one GGUF file in a worker process.
@@ -21,32 +18,61 @@ type Backend struct {
 	process *process // nil while unloaded
 	options inference.LoadOptions
 	loaded  inference.Loaded
+	tuning  Tuning
+	// gpuFault is why the GPU failed in a reply. The next load stays off it.
+	gpuFault error
 }
 
 // Open returns a back end for a GGUF file. Nothing is read until Load.
 func (h Host) Open(path string) *Backend { return &Backend{host: h, path: path} }
 
-// Load checks the file and starts a worker on it, unless one is running.
+// Load checks the file and starts a worker on it, unless one is running. If the
+// GPU fails, the model runs on the CPU, with a warning that says why.
 func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progress func(float64)) (inference.Loaded, error) {
-	if b.process != nil && b.options == options && b.process.settle() {
+	tuning := b.host.Tuned()
+	if b.process != nil && b.options == options && b.tuning == tuning && b.process.settle() {
 		return b.loaded, nil
 	}
 	_ = b.Unload() // never fails
 	began := time.Now()
-	loaded, fits, err := b.plan(options)
+	plan, err := newPlan(b.path, options, tuning)
 	if err != nil {
 		return inference.Loaded{}, err
 	}
+	if err = b.gpuFault; err == nil {
+		err = b.start(ctx, plan, progress)
+	}
+	if fault, onGPU := errors.AsType[gpuError](err); onGPU && ctx.Err() == nil {
+		err = b.start(ctx, plan.withoutGPU(fault), progress)
+	}
+	if b.gpuFault = nil; err != nil {
+		return inference.Loaded{}, cmp.Or(ctx.Err(), err)
+	}
+	b.options, b.tuning = options, tuning
+	loaded := b.loaded
+	loaded.Took = time.Since(began) - b.process.probing
+	return loaded, nil
+}
+
+// start places the model and loads it, in a new worker.
+func (b *Backend) start(ctx context.Context, plan plan, progress func(float64)) (err error) {
 	p, err := startProcess(b.host.Executable)
 	if err != nil {
-		return inference.Loaded{}, err
+		return err
 	}
-	load := loadCommand{Path: b.path, Options: inference.LoadOptions{ContextTokens: loaded.ContextTokens, Threads: loaded.Threads, Users: options.Users, Force: !fits}}
-	r, err := p.call(ctx, command{Load: &load}, func(e event) { progress(*e.Progress) })
+	defer func() {
+		if err != nil {
+			p.kill()
+		}
+	}()
+	if err := cmp.Or(plan.offload(ctx, p), plan.fitRAM(b.host.FreeMemory())); err != nil {
+		return err
+	}
+	r, err := p.call(ctx, command{Load: &loadCommand{Path: b.path, Options: plan.options}}, func(e event) { progress(*e.Progress) })
 	if err != nil {
-		p.kill()
-		return inference.Loaded{}, explain(err, "loading "+filepath.Base(b.path))
+		return explain(blameGPU(err, plan.loaded), "loading "+filepath.Base(b.path))
 	}
+	loaded := plan.loaded
 	loaded.Kernels, loaded.PID = &r.Kernels, p.cmd.Process.Pid
 	if p.log.GuessedTokenizer() {
 		loaded.Warnings = append(loaded.Warnings, "The bundled engine does not know how this model splits text, so replies may be poor; a recent Ollama may run it better.")
@@ -54,42 +80,8 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 	if !r.Kernels.Tuned {
 		loaded.Warnings = append(loaded.Warnings, inference.UntunedWarning)
 	}
-	b.process, b.options, b.loaded = p, options, loaded
-	loaded.Took = time.Since(began)
-	return loaded, nil
-}
-
-// plan settles the options from the file's header, and refuses what cannot run.
-func (b *Backend) plan(options inference.LoadOptions) (loaded inference.Loaded, fits bool, err error) {
-	header, err := gguf.Read(b.path)
-	if err != nil {
-		return loaded, false, err
-	}
-	loaded = inference.Loaded{
-		Engine:        "Bundled engine",
-		Threads:       cmp.Or(options.Threads, b.host.Threads, 1),
-		ContextTokens: cmp.Or(options.ContextTokens, inference.DefaultContextTokens),
-		Footprint:     &header.Footprint,
-		Placement:     &inference.Placement{},
-	}
-	if trained := header.ContextTokens; trained > 0 && trained < loaded.ContextTokens {
-		loaded.ContextTokens = trained
-		if options.ContextTokens > 0 {
-			loaded.Warnings = []string{fmt.Sprintf("The context is %s tokens, the most that this model was trained for.", units.Count(trained))}
-		}
-	}
-	needed := workload.Of(header.Shape).BundledNeed(loaded.ContextTokens, max(options.Users, 1), loaded.Threads).Total()
-	switch free := b.host.FreeMemory(); {
-	case free == 0 || needed <= free:
-		return loaded, true, nil
-	case options.Force:
-		loaded.Warnings = append(loaded.Warnings, "The model does not fit in the free memory, so its weights are read from the disk as it runs.")
-		return loaded, false, nil
-	default:
-		return loaded, false, fmt.Errorf(
-			"the model %s needs about %s of memory with a context of %s tokens, but only %s is free; close other programs, lower the context size or pick a smaller quantization, or load it anyway (--force on the command line)",
-			filepath.Base(b.path), units.Memory(needed), units.Count(loaded.ContextTokens), units.Memory(free))
-	}
+	b.process, b.loaded = p, loaded
+	return nil
 }
 
 // Generate streams a reply. The KV cache stays in the worker between calls.
@@ -101,6 +93,10 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 			observer.Prompt(*e.Prompt)
 		}
 	})
+	if fault, onGPU := errors.AsType[gpuError](blameGPU(err, b.loaded)); onGPU {
+		b.gpuFault = fault
+		return r.Timing, fmt.Errorf("%w; retry to run the model on the CPU", fault)
+	}
 	return r.Timing, explain(err, "replying")
 }
 

@@ -2,10 +2,12 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"runtime/debug"
 
 	"tokgauge/inference"
 	"tokgauge/inference/divergence"
+	"tokgauge/internal/workload"
 )
 
 // Identify implements inference.Identifier.
@@ -13,7 +15,7 @@ func (*Backend) Identify(context.Context) (identity inference.Identity) {
 	if build, known := debug.ReadBuildInfo(); known {
 		for _, module := range build.Deps {
 			if module.Path == "github.com/ollama/ollama" {
-				identity.EngineVersion = "llama.cpp of Ollama " + module.Version
+				identity.EngineVersion = fmt.Sprintf("llama.cpp of Ollama %s, revision %d", module.Version, workload.EngineRevision)
 			}
 		}
 	}

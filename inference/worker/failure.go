@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"tokgauge/inference"
 	"tokgauge/inference/internal/enginelog"
 )
 
@@ -20,7 +21,7 @@ type failure struct {
 
 var (
 	unknownArchitecture = regexp.MustCompile(`unknown model architecture: '([^']*)'`)
-	outOfMemory         = regexp.MustCompile(`failed to allocate|unable to allocate|insufficient memory|bad_alloc|[Cc]annot allocate memory|out of memory`)
+	outOfMemory         = regexp.MustCompile(`failed to allocate|unable to allocate|insufficient memory|bad_alloc|[Cc]annot allocate memory|out of memory|OutOfDeviceMemory`)
 )
 
 func (f *failure) Error() string { return cmp.Or(f.log.Cause(), f.reported, f.exit.String()) }
@@ -31,6 +32,9 @@ func explain(err error, doing string) error {
 	f, ok := errors.AsType[*failure](err)
 	if !ok {
 		return err
+	}
+	if f.reported == inference.ErrUnsuitableDraft.Error() {
+		return inference.ErrUnsuitableDraft
 	}
 	if match := unknownArchitecture.FindStringSubmatch(f.log.String()); match != nil {
 		return fmt.Errorf("the bundled engine does not know this model's architecture %q; install a recent llama-server, or add the model to Ollama", match[1])

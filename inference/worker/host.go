@@ -1,7 +1,9 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"sync"
 	"time"
@@ -18,6 +20,40 @@ type Host struct {
 	Threads int
 	// FreeMemory returns the bytes of RAM that are available, 0 if unknown.
 	FreeMemory func() int64
+	// Tuning, if set, gives what was measured to suit this machine.
+	Tuning func() Tuning
+}
+
+// Tuning is the threads to write replies and to read prompts on. Zero leaves the default.
+type Tuning struct {
+	Threads       int `json:"threads"`
+	PromptThreads int `json:"prompt_threads"`
+}
+
+// Tuned is the threads that a model gets unless its options say otherwise.
+func (h Host) Tuned() (tuning Tuning) {
+	if h.Tuning != nil {
+		tuning = h.Tuning()
+	}
+	usual := max(h.Threads, 1)
+	return Tuning{Threads: cmp.Or(tuning.Threads, usual), PromptThreads: cmp.Or(tuning.PromptThreads, usual)}
+}
+
+// Devices asks a short-lived worker for the GPUs, and has it measure their bandwidth.
+func (h Host) Devices(ctx context.Context) ([]inference.Device, error) {
+	p, err := startProcess(h.Executable)
+	if err != nil {
+		return nil, err
+	}
+	defer p.kill()
+	r, err := p.call(ctx, command{Devices: true}, ignoreEvent)
+	for i := 0; err == nil && i < len(r.Devices); i++ {
+		err = p.probe(ctx, &r.Devices[i])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the bundled engine cannot use the GPU (%w)", err)
+	}
+	return r.Devices, nil
 }
 
 // Kernels asks a short-lived worker which CPU kernels it finds.

@@ -25,6 +25,8 @@ type process struct {
 	log    *enginelog.Tail
 	// stopping is set while a cancelled command's result is still to come.
 	stopping bool
+	// probing is the time that measuring a GPU took, which is no part of loading a model.
+	probing time.Duration
 }
 
 func startProcess(executable string) (*process, error) {

@@ -22,6 +22,8 @@ type command struct {
 	Crowd    [][]inference.Request `json:",omitempty"`
 	Cut      *cutCommand           `json:",omitempty"`
 	Score    *divergence.Window    `json:",omitempty"`
+	Devices  bool                  `json:",omitempty"`
+	Probe    *inference.Device     `json:",omitempty"`
 	// Stop cancels the command that is running, and has no result of its own.
 	Stop bool `json:",omitempty"`
 }
@@ -50,12 +52,15 @@ type event struct {
 }
 
 type result struct {
-	Kernels  inference.Kernels
-	Timing   inference.Timing
-	Tokens   []int32                  `json:",omitempty"`
-	Served   []inference.Served       `json:",omitempty"`
-	Windows  [][]int32                `json:",omitempty"`
-	Scores   *divergence.Scores       `json:",omitempty"`
-	Overflow *inference.OverflowError `json:",omitempty"`
-	Failure  string                   `json:",omitempty"`
+	Kernels inference.Kernels
+	Timing  inference.Timing
+	Tokens  []int32            `json:",omitempty"`
+	Served  []inference.Served `json:",omitempty"`
+	Windows [][]int32          `json:",omitempty"`
+	Scores  *divergence.Scores `json:",omitempty"`
+	Devices []inference.Device `json:",omitempty"`
+	// Bandwidth is in bytes a second.
+	Bandwidth float64                  `json:",omitempty"`
+	Overflow  *inference.OverflowError `json:",omitempty"`
+	Failure   string                   `json:",omitempty"`
 }

@@ -29,6 +29,13 @@ type Examiner interface {
 	Score(ctx context.Context, window divergence.Window) (*divergence.Scores, error)
 }
 
+// Offloader is an Engine that may have GPUs.
+type Offloader interface {
+	Devices() ([]inference.Device, error)
+	// ReadBandwidth is in bytes a second, or 0 if it cannot be measured.
+	ReadBandwidth(device inference.Device) (float64, error)
+}
+
 // Serve answers commands on the standard streams. It returns as soon as its
 // input ends, even in the middle of a command; the caller must then exit, so
 // that no orphan holds a model's memory.
@@ -72,7 +79,7 @@ func Serve(engine Engine) error {
 func execute(ctx context.Context, engine Engine, c command, received time.Time, events emitter) *result {
 	var r result
 	var err error
-	switch {
+	switch offloader, able := engine.(Offloader); {
 	case c.Load != nil:
 		err = engine.Load(ctx, c.Load.Path, c.Load.Options, func(share float64) { events.send(event{Progress: &share}) })
 	case c.Generate != nil:
@@ -81,7 +88,11 @@ func execute(ctx context.Context, engine Engine, c command, received time.Time, 
 		r.Tokens = engine.Tokenize(*c.Tokenize)
 	case c.Quantize != nil:
 		err = engine.Quantize(c.Quantize.Source, c.Quantize.Target, c.Quantize.FileType)
-	case !c.Kernels:
+	case c.Devices && able:
+		r.Devices, err = offloader.Devices()
+	case c.Probe != nil && able:
+		r.Bandwidth, err = offloader.ReadBandwidth(*c.Probe)
+	case !c.Kernels && !c.Devices:
 		err = examine(ctx, engine, c, &r)
 	}
 	r.Kernels = engine.Kernels()

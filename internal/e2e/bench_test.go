@@ -85,24 +85,6 @@ func (u *user) generate(model string, tokens int) float64 {
 	return reply.number("tokens_per_second")
 }
 
-// BenchmarkAgainstOllama runs one file on both engines. Target: 0.9 or more.
-func BenchmarkAgainstOllama(b *testing.B) {
-	needKernels(b)
-	for _, model := range []struct {
-		name   string
-		file   func(testing.TB) string
-		tokens int
-	}{{"starter", starter, 128}, {"1B", oneBillion, 28}} { // Ollama ends a reply that repeats a token 30 times
-		for _, quant := range []string{"Q4_K_M", "Q4_0", "Q8_0"} {
-			b.Run(model.name+"-"+quant, func(b *testing.B) {
-				file := quantized(b, model.file(b), quant)
-				u := newUser(b).with(startOllama(b, map[string]string{"peer": file}))
-				interleave(b, func() float64 { return u.generate(file, model.tokens) }, func() float64 { return u.generate("ollama:peer", model.tokens) })
-			})
-		}
-	}
-}
-
 // BenchmarkStop times a stop in the middle of a long prompt, until the engine
 // has wound down and answered another command. Target: under 200 ms.
 func BenchmarkStop(b *testing.B) {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -24,7 +25,7 @@ import (
 
 var (
 	root, _ = filepath.Abs("../..")
-	// program is built for this run, beside a link to the kernels that make built.
+	// program is built for this run, beside links to the CPU kernels that make built.
 	program string
 )
 
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 		err = build.Run()
 	}
 	if err == nil {
-		err = os.Symlink(filepath.Join(root, "bin/kernels"), filepath.Join(folder, "kernels"))
+		err = linkKernels(filepath.Join(folder, "kernels"))
 	}
 	status := 1
 	if err == nil {
@@ -47,6 +48,16 @@ func TestMain(m *testing.M) {
 	}
 	_ = os.RemoveAll(folder)
 	os.Exit(status)
+}
+
+// linkKernels leaves out any GPU back end, so that the tests run alike on every machine.
+func linkKernels(folder string) error {
+	files, _ := filepath.Glob(filepath.Join(root, "bin/kernels/libggml-*"))
+	err := os.Mkdir(folder, 0o700)
+	for _, file := range files {
+		err = errors.Join(err, os.Symlink(file, filepath.Join(folder, filepath.Base(file))))
+	}
+	return err
 }
 
 func needKernels(tb testing.TB) {

@@ -21,6 +21,8 @@ type Forecast struct {
 	Window int `json:"window,omitempty"`
 	// Batch is the bundled engine's; 0 on any other.
 	Batch int `json:"batch,omitempty"`
+	// Flash is set when the bundled engine goes through only the earlier tokens that a token sees.
+	Flash bool `json:"flash,omitempty"`
 
 	// Shift and PromptShift are the logarithms of the factors by which other runs have corrected the times.
 	Shift       float64 `json:"shift,omitempty"`
@@ -37,7 +39,10 @@ type Attention struct {
 
 func (f Forecast) over(a Attention, depth int) Seconds {
 	inWindow := min(depth, f.Window)
-	if f.Batch > 0 {
+	if f.Flash {
+		const halfSpan = 32 // it takes whole spans of 64
+		depth, inWindow = depth+halfSpan, inWindow+halfSpan
+	} else if f.Batch > 0 {
 		depth, inWindow = workload.Cells(depth), workload.Cells(inWindow)
 	}
 	return a.Whole*Seconds(depth) + a.Sliding*Seconds(inWindow)
@@ -71,7 +76,11 @@ func (f Forecast) PromptTime(c Conditions) Seconds {
 	total, batch := f.Tail+f.Fixed+f.Prompt*Seconds(c.PromptTokens), max(f.Batch, workload.CellStep/8)
 	for read := 0; read < c.PromptTokens; read += batch {
 		count := min(batch, c.PromptTokens-read)
-		total += Seconds(count) * f.over(f.PromptAttention, c.Depth+read+count)
+		seen := count
+		if f.Flash {
+			seen /= 2
+		}
+		total += Seconds(count) * f.over(f.PromptAttention, c.Depth+read+seen)
 	}
 	return total
 }

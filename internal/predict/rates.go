@@ -105,9 +105,13 @@ func (r Rates) Forecast(w workload.Work, contextTokens int, strange bool) Foreca
 	f.Attention, f.PromptAttention = r.Writing.attention(w), r.Reading.attention(w)
 	f.Window, _ = w.Window()
 	if r.Threads > 0 {
-		f.Batch = workload.BatchTokens(w.Parameters, r.Threads)
-		if f.Window += f.Batch; contextTokens <= workload.WholeCacheTokens {
+		f.Batch, f.Flash = workload.BatchTokens(w.Parameters, r.Threads), workload.FlashOnCPU
+		switch {
+		case f.Flash:
+		case contextTokens <= workload.WholeCacheTokens:
 			f.Window = contextTokens
+		default:
+			f.Window += f.Batch
 		}
 		f.Prompt = max(f.Prompt, body*Seconds(batchReads(w, f.Batch)))
 	}

@@ -1,12 +1,26 @@
 package workload
 
-import "tokgauge/internal/units"
+import (
+	"golang.org/x/sys/cpu"
+
+	"tokgauge/internal/units"
+)
+
+// EngineRevision rises with each change to the bundled engine's speed, so that
+// older calibrations are not used, and results say which engine made them.
+const EngineRevision = 2
+
+// FlashOnCPU is set where the bundled engine has a flash attention of its own. ggml's is slower than none.
+var FlashOnCPU = cpu.X86.HasAVX2
+
+// GPUBatchTokens is the bundled engine's prompt batch on a GPU.
+const GPUBatchTokens = usualBatchTokens
 
 // WholeCacheTokens is the longest context at which the bundled engine keeps all
 // of a sliding-window layer's cache, so that any earlier turn can be reused.
 const WholeCacheTokens = 8192
 
-// CellStep is the multiple in which llama.cpp sizes a KV cache and reads it.
+// CellStep is the multiple in which llama.cpp sizes a KV cache, and reads it without flash attention.
 const CellStep = 256
 
 // Cells rounds a number of tokens up to CellStep.
@@ -52,6 +66,8 @@ func (w Work) BundledNeed(contextTokens, users, threads int) Need {
 	scores := (w.Heads+2)*int64(Cells(contextTokens)) + 2*w.Heads*w.HeadSize
 	if len(w.Cache) == 0 {
 		scores = 0
+	} else if FlashOnCPU {
+		scores = 2 * int64(Cells(contextTokens)) // only the mask
 	}
 	return Need{
 		Weights: w.WeightBytes, Cache: int64(users) * w.cacheBytes(contextTokens, batch, contextTokens > WholeCacheTokens),
@@ -69,6 +85,19 @@ func (w Work) ServerNeed(contextTokens int, onGPU bool) Need {
 		need.Weights, need.Engine = need.Weights-w.LookupBytes, need.Engine-processBytes+driverBytes
 	}
 	return need
+}
+
+// OffloadNeed is the video memory that the bundled engine takes with all layers on a GPU.
+func (w Work) OffloadNeed(contextTokens, users int) Need {
+	need := w.ServerNeed(contextTokens, true)
+	need.Cache = int64(users) * w.cacheBytes(contextTokens, GPUBatchTokens, contextTokens > WholeCacheTokens)
+	return need
+}
+
+// LayersIn is how many of a model's layers, each with its cache, fit in that
+// many bytes beside the engine. The output layer counts as one, as in llama.cpp.
+func (w Work) LayersIn(need Need, freeBytes int64) int {
+	return int(min(max(freeBytes-need.Engine, 0)*(w.Layers+1)/max(need.Weights+need.Cache, 1), w.Layers+1))
 }
 
 // bufferBytes holds a batch's f32 activations, and that many others for each of its tokens.

@@ -49,13 +49,12 @@ type session struct {
 	strain hw.Strain
 }
 
-// Run calibrates the bundled engine. folder holds one probe's file at a time.
+// Run calibrates the bundled engine on the CPU. folder holds one probe's file at a time.
 func Run(ctx context.Context, host worker.Host, folder string, report func(job.Progress)) (predict.Calibration, error) {
-	bytes := min(max(4*hw.CacheBytes(), 128*units.MB), 512*units.MB)
-	main, rare := mainDesigns(bytes), rareDesigns(bytes)
+	main, rare, threads := mainDesigns(probeBytes()), rareDesigns(probeBytes()), host.Tuned().Threads
 	var needed int64
 	for _, d := range append(main, rare[0]) {
-		needed += d.work().BundledNeed(d.contextTokens(), 1, host.Threads).Total()
+		needed += d.work().BundledNeed(d.contextTokens(), 1, threads).Total()
 	}
 	if free := host.FreeMemory(); 0 < free && free < needed {
 		return predict.Calibration{}, fmt.Errorf("calibrating needs %s of memory, but only %s is free; close other programs", units.Size(needed), units.Size(free))
@@ -69,10 +68,13 @@ func Run(ctx context.Context, host worker.Host, folder string, report func(job.P
 	for _, p := range s.probes {
 		timed = append(timed, p.Probe)
 	}
-	calibration := predict.Calibrate(timed, host.Threads, s.strain.IsBusy())
+	calibration := predict.Calibrate(timed, threads, s.strain.IsBusy())
 	calibration.Date = time.Now().UTC().Truncate(time.Second)
 	return calibration, nil
 }
+
+// probeBytes is what a probe reads for a token: well beyond the processor's cache.
+func probeBytes() int64 { return min(max(4*hw.CacheBytes(), 128*units.MB), 512*units.MB) }
 
 func (s *session) close() {
 	for _, p := range s.probes {
@@ -124,7 +126,7 @@ func (s *session) open(d design) (*probe, error) {
 	}
 	p := &probe{Probe: predict.Probe{Work: d.work(), Conditions: d.conditions}, backend: s.host.Open(path)}
 	s.probes = append(s.probes, p)
-	loaded, err := p.backend.Load(s.ctx, inference.LoadOptions{ContextTokens: d.contextTokens()}, func(float64) {})
+	loaded, err := p.backend.Load(s.ctx, inference.LoadOptions{ContextTokens: d.contextTokens(), Threads: d.threads, CPUOnly: true}, func(float64) {})
 	if p.pid = loaded.PID; err == nil && d.conditions.Depth > 0 {
 		_, err = p.ask(s.ctx)
 	}

@@ -11,6 +11,8 @@ type design struct {
 	blueprint.Blueprint
 	tensorType string
 	conditions predict.Conditions
+	// threads is 0 for the engine's own choice.
+	threads int
 }
 
 func (d design) work() workload.Work {

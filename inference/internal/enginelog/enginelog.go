@@ -49,7 +49,7 @@ func (t *Tail) GuessedTokenizer() bool {
 }
 
 var (
-	cause        = regexp.MustCompile(`(?m)(?:error loading model|failed to initialize the context|failed to quantize|what\(\)|^error): +(.+)$|(GGML_ASSERT.+)$`)
+	cause        = regexp.MustCompile(`(?m)(?:error loading model|failed to initialize the context|failed to quantize|failed to load \S+|CUDA error|what\(\)|^error): +(.+)$|(GGML_ASSERT.+)$`)
 	tensorNumber = regexp.MustCompile(`\[ *(\d+)/ *(\d+)\]`)
 )
 

@@ -1,0 +1,64 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/inference"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/units"
+)
+
+// Kernels reports which CPU kernels the bundled engine finds. Only the first answer takes a worker.
+func (a *App) Kernels(ctx context.Context) (inference.Kernels, error) {
+	a.askingKernels.Lock()
+	defer a.askingKernels.Unlock()
+	if a.kernels == nil {
+		kernels, err := a.bundled.Kernels(ctx)
+		if err != nil {
+			return kernels, err
+		}
+		a.kernels = &kernels
+	}
+	return *a.kernels, nil
+}
+
+// Devices lists the bundled engine's GPUs as they were when first asked for, or says why its back end has none.
+func (a *App) Devices() ([]inference.Device, error) { return a.devices() }
+
+// tuning is zero unless this very hardware was tuned.
+func (a *App) tuning() worker.Tuning {
+	if tuned := store.Tuning.Get(a.Store); tuned.Hardware == a.Monitor.Machine().Identity() {
+		return tuned.Tuning
+	}
+	return worker.Tuning{}
+}
+
+// ThreadsFigure says how many threads the bundled engine uses.
+func (a *App) ThreadsFigure() readout.Figure {
+	tuned := a.bundled.Tuned()
+	value := units.Plural(tuned.Threads, "thread")
+	if tuned.PromptThreads != tuned.Threads {
+		value += fmt.Sprintf(", and %d for prompts", tuned.PromptThreads)
+	}
+	if a.tuning() != (worker.Tuning{}) {
+		value += " (measured as best)"
+	}
+	return readout.Figure{Label: "Engine threads", Value: value, Help: "One for each physical core until tuning finds a faster number; a chat's options can say otherwise."}
+}
+
+// DeviceFigures describes the bundled engine's GPUs.
+func DeviceFigures(devices []inference.Device) (figures []readout.Figure) {
+	for _, device := range devices {
+		figures = append(figures, readout.Figure{
+			Label: "Engine GPU " + device.Name, Value: fmt.Sprintf("%s, %s, reads %s", device.Description, units.Memory(device.MemoryBytes), readout.Bandwidth(device.ReadBandwidth)),
+			Help: "A GPU that the bundled engine can run models on, with the best of several streaming reads of its memory.",
+		})
+	}
+	if figures == nil {
+		return []readout.Figure{{Label: "Engine GPU", Value: "none", Help: "The bundled engine uses a GPU when make finds one, and the CUDA toolkit or Vulkan's tools."}}
+	}
+	return figures
+}

@@ -1,0 +1,39 @@
+package fit
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"tokgauge/app/internal/calibrate"
+	"tokgauge/app/job"
+	"tokgauge/app/result"
+	"tokgauge/app/store"
+)
+
+// Tune finds the threads that suit this machine in the background, and stores them for the bundled engine.
+func (s *Service) Tune() *job.Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tuning == nil || s.tuning.Ended() {
+		s.tuning = job.Start(func(ctx context.Context, report func(job.Progress)) error {
+			return s.withProbeFolder(func(folder string) error { return s.tune(ctx, folder, report) })
+		})
+	}
+	return s.tuning
+}
+
+func (s *Service) tune(ctx context.Context, folder string, report func(job.Progress)) error {
+	trials, disturbed, err := calibrate.TryThreads(ctx, s.Bundled, folder, calibrate.ThreadCounts(s.Bundled.Threads, runtime.GOMAXPROCS(0)), report)
+	if err != nil {
+		return err
+	}
+	if disturbed {
+		return errors.New("other programs were busy, which would favour too few threads, so nothing was changed; tune again when the machine is idle")
+	}
+	tuned := store.TunedThreads{Hardware: s.Monitor.Machine().Identity(), Tuning: calibrate.Best(trials)}
+	for _, t := range trials {
+		tuned.Tried = append(tuned.Tried, store.TriedThreads{Threads: t.Threads, Speed: result.Median(t.Writing), PromptSpeed: result.Median(t.Reading)})
+	}
+	return store.Tuning.Set(s.Store, tuned)
+}

@@ -1,0 +1,86 @@
+package calibrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"tokgauge/app/job"
+	"tokgauge/app/result"
+	"tokgauge/inference/worker"
+	"tokgauge/internal/predict"
+	"tokgauge/internal/units"
+)
+
+// Trial is the speeds on one number of threads, in tok/s, with one of each for each round.
+type Trial struct {
+	Threads          int
+	Writing, Reading []float64
+}
+
+// ThreadCounts lists those worth trying, the usual one first. Memory is often
+// full before all cores are busy, and 4, 6 and 8 are the fast cores of hybrid processors.
+func ThreadCounts(usual, logical int) []int {
+	counts := []int{usual}
+	for _, count := range []int{logical, usual / 2, usual * 3 / 4, min(usual, 4), min(usual, 6), min(usual, 8)} {
+		if count > 0 && !slices.Contains(counts, count) {
+			counts = append(counts, count)
+		}
+	}
+	return counts
+}
+
+// TryThreads times a Q4_K probe on each number of threads, by turns. disturbed
+// is set when other programs took cores meanwhile.
+func TryThreads(ctx context.Context, host worker.Host, folder string, counts []int, report func(job.Progress)) (trials []Trial, disturbed bool, err error) {
+	const rounds = 9
+	d := wide("Q4_K", probeBytes())
+	d.conditions = predict.Conditions{PromptTokens: 64, OutputTokens: 24}
+	needed := int64(len(counts)) * d.work().BundledNeed(d.contextTokens(), 1, host.Threads).Total()
+	if free := host.FreeMemory(); 0 < free && free < needed {
+		return nil, false, fmt.Errorf("tuning needs %s of memory, but only %s is free; close other programs", units.Size(needed), units.Size(free))
+	}
+	s := &session{ctx: ctx, host: host, folder: folder}
+	defer s.close()
+	for step := range (1 + rounds) * len(counts) {
+		report(job.Progress{Stage: "Tuning", Done: int64(step), Total: int64((1 + rounds) * len(counts))})
+		if step < len(counts) {
+			d.threads = counts[step]
+			_, err = s.open(d)
+		} else {
+			err = s.time(s.probes[step%len(counts)])
+		}
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	for i, p := range s.probes {
+		trial := Trial{Threads: counts[i]}
+		for round := range rounds {
+			trial.Writing, trial.Reading = append(trial.Writing, 1/p.Tokens[round]), append(trial.Reading, float64(d.conditions.PromptTokens)/p.Prompts[round])
+		}
+		trials = append(trials, trial)
+	}
+	return trials, s.strain.IsBusy(), nil
+}
+
+// Best keeps the first trial's threads, unless others are clearly faster in nearly every round.
+func Best(trials []Trial) worker.Tuning {
+	best := func(speeds func(Trial) []float64) int {
+		threads, gain := trials[0].Threads, 1.03
+		for _, trial := range trials[1:] {
+			var ratios []float64
+			lost := 0
+			for round, speed := range speeds(trial) {
+				if ratios = append(ratios, speed/speeds(trials[0])[round]); ratios[round] <= 1 {
+					lost++
+				}
+			}
+			if ratio := result.Median(ratios); ratio > gain && lost <= 1 {
+				threads, gain = trial.Threads, ratio
+			}
+		}
+		return threads
+	}
+	return worker.Tuning{Threads: best(func(t Trial) []float64 { return t.Writing }), PromptThreads: best(func(t Trial) []float64 { return t.Reading })}
+}

@@ -1,0 +1,24 @@
+package calibrate
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"tokgauge/inference/worker"
+)
+
+func TestThreadCounts(t *testing.T) {
+	assert.Equal(t, []int{1}, ThreadCounts(1, 1))
+	assert.Equal(t, []int{2, 1}, ThreadCounts(2, 2))
+	assert.Equal(t, []int{14, 20, 7, 10, 4, 6, 8}, ThreadCounts(14, 20))
+}
+
+func TestOnlyAClearGainChangesTheThreads(t *testing.T) {
+	usual := []float64{10, 10, 10, 10, 10}
+	assert.Equal(t, worker.Tuning{Threads: 6, PromptThreads: 8}, Best([]Trial{
+		{Threads: 8, Writing: usual, Reading: usual},
+		{Threads: 16, Writing: []float64{11, 11, 11, 11, 11}, Reading: []float64{13, 9, 13, 9, 13}},           // noise
+		{Threads: 6, Writing: []float64{12, 12, 9, 12, 12}, Reading: []float64{10.2, 10.2, 10.2, 10.2, 10.2}}, // too little
+	}))
+}

@@ -1,0 +1,112 @@
+package llama
+
+// #include "shim.h"
+import "C"
+
+import (
+	"slices"
+)
+
+const (
+	// shelfLimit is how many other chats' caches are kept.
+	shelfLimit = 4
+	// fewestShelved tokens are worth a copy; fewer are soon read again.
+	fewestShelved = 128
+)
+
+// shelved is a copy of the KV cache as another chat left it.
+type shelved struct {
+	tokens []int32
+	// state is C's memory, which goes back to the system as soon as it is freed.
+	state *C.uint8_t
+	size  C.size_t
+}
+
+// sharedWith is how many of a prompt's tokens need not be read after these. Its
+// last is always left to evaluate, for its logits.
+func sharedWith(prompt, tokens []int32) (shared int) {
+	for shared < min(len(tokens), len(prompt)-1) && tokens[shared] == prompt[shared] {
+		shared++
+	}
+	return shared
+}
+
+// reuse leaves in the cache as much of the prompt as was read before, and returns
+// its length. What that would throw away is shelved, if it fits in spareBytes.
+func (m *model) reuse(prompt []int32, spareBytes int64) int {
+	shared, best := sharedWith(prompt, m.cached), -1
+	most := shared + fewestShelved/2
+	for i, other := range m.shelf {
+		if length := sharedWith(prompt, other.tokens); length > most {
+			best, most = i, length
+		}
+	}
+	var wanted shelved
+	if best >= 0 {
+		wanted, m.shelf = m.shelf[best], slices.Delete(m.shelf, best, best+1)
+	}
+	if lost := len(m.cached) - shared; lost >= max(fewestShelved, len(m.cached)/4) { // less is an edit or a retry
+		m.shelve(spareBytes)
+	}
+	if best >= 0 {
+		m.unshelve(wanted)
+	}
+	m.keep(sharedWith(prompt, m.cached))
+	return len(m.cached)
+}
+
+// shelve makes room by dropping the oldest copies.
+func (m *model) shelve(spareBytes int64) {
+	if spareBytes == 0 {
+		return
+	}
+	size := C.llama_state_seq_get_size(m.context, 0)
+	if int64(size) > spareBytes {
+		return
+	}
+	total := size
+	for _, other := range m.shelf {
+		total += other.size
+	}
+	for len(m.shelf) >= shelfLimit || int64(total) > spareBytes {
+		C.shim_free(m.shelf[0].state)
+		total, m.shelf = total-m.shelf[0].size, m.shelf[1:]
+	}
+	if state := C.shim_copy_state(m.context, size); state != nil {
+		m.shelf = append(m.shelf, shelved{tokens: slices.Clone(m.cached), state: state, size: size})
+	}
+}
+
+func (m *model) unshelve(from shelved) {
+	defer C.shim_free(from.state)
+	m.keep(0)
+	if C.llama_state_seq_set_data(m.context, from.state, from.size, 0) > 0 {
+		m.cached = from.tokens
+	}
+}
+
+// keep drops all but the first count cached tokens. Recurrent models cannot
+// roll back, nor can a sliding window beyond what it still holds, and they lose everything.
+func (m *model) keep(count int) {
+	memory := C.llama_get_memory(m.context)
+	window, oldest := int(C.llama_model_n_swa(m.weights)), int(C.llama_memory_seq_pos_min(memory, 0))
+	if count == 0 || window > 0 && oldest > max(count-window+1, 0) || !m.rewind(count) {
+		C.llama_memory_clear(memory, false)
+		m.cached = m.cached[:0]
+	}
+}
+
+// rewind is keep for tokens of the latest batch, which no sliding window has moved past.
+func (m *model) rewind(count int) bool {
+	m.cached = m.cached[:count]
+	return bool(C.llama_memory_seq_rm(C.llama_get_memory(m.context), 0, C.int32_t(count), -1))
+}
+
+func (m *model) canRewind() bool {
+	return !bool(C.llama_model_is_recurrent(m.weights) || C.llama_model_is_hybrid(m.weights))
+}
+
+// forget frees a sequence's part of the KV cache.
+func (m *model) forget(sequence int) {
+	C.llama_memory_seq_rm(C.llama_get_memory(m.context), C.int32_t(sequence), -1, -1)
+}
