@@ -31,7 +31,8 @@ build_cuda() {
 	# With no card to ask, code for Turing that a later card's driver compiles for itself.
 	cards=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | grep -E '^[0-9]+\.[0-9]$' | tr -d . | sort -u | paste -sd ';' -)
 	[ -e build/cuda/lib/ollama/libggml-cuda.so ] || echo "Building the CUDA back end; this takes up to half an hour."
-	build_backend "$source" build/cuda ggml-cuda -DCMAKE_CUDA_COMPILER="$nvcc" -DCMAKE_CUDA_ARCHITECTURES="${CUDAARCHS:-${cards:-75-virtual}}" "$no_vulkan"
+	build_backend "$source" build/cuda ggml-cuda -DCMAKE_CUDA_COMPILER="$nvcc" -DCUDAToolkit_ROOT="${nvcc%/bin/nvcc}" \
+		-DCMAKE_CUDA_ARCHITECTURES="${CUDAARCHS:-${cards:-75-virtual}}" "$no_vulkan"
 }
 
 build_vulkan() {

@@ -36,6 +36,7 @@ func reopenWindow(t *testing.T) *window {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = a.Close() })
 	a.Fit.Kernels = func() inference.Kernels { return inference.Kernels{Name: "test", Tuned: true} } // a test binary is no worker
+	a.Fit.Devices = nil
 	w := newWindow(t.Context(), test.NewTempApp(t), a)
 	w.spawn = func(work func()) { work() }
 	w.fit.declined = true

@@ -194,3 +194,29 @@ func TestADisturbedPeakMakesTheCeilingAnEstimate(t *testing.T) {
 	assert.Equal(t, "≈10.0 tok/s", run.CeilingFigure().Value)
 	assert.Equal(t, "5.0 tok/s · ≈50% of bandwidth", run.Summary())
 }
+
+func TestBandwidthCountsPassesWhenGuessesHold(t *testing.T) {
+	meter := NewMeter("")
+	meter.Loaded(inference.Loaded{Footprint: &gguf.Footprint{ActiveBytes: 2 * units.GB}}, []Memory{{Name: ramName, Share: 1, Peak: new(40e9)}})
+	meter.Token(inference.Token{})
+	for pass := range time.Duration(10) { // each checks 4 guesses, of which 3 hold
+		meter.Token(inference.Token{At: (pass + 1) * 100 * ms, Guessing: inference.Guessing{Guesses: 4}})
+		for range 3 {
+			meter.Token(inference.Token{At: (pass + 1) * 100 * ms, Guessing: inference.Guessing{SavedPass: true}})
+		}
+	}
+	run := finished(meter, inference.Timing{})
+	assert.InDelta(t, 10, *run.PassSpeed(), 1e-9)
+	assert.Equal(t, "20.0 of 40.0 GB/s", run.BandwidthFigures()[0].Value)
+	assert.Equal(t, "75% of 40", run.GuessFigures()[0].Value)
+	assert.Equal(t, "40.0 tok/s · first token 0.0 ms · 41 tokens · 50% of bandwidth · 73% guessed", run.Summary())
+}
+
+func TestTheBundledEnginesGPUIsKnownByItsUUID(t *testing.T) {
+	twins := []hw.GPUSample{{UUID: "a", Name: "RTX"}, {UUID: "b", Name: "RTX", PeakBandwidth: new(360e9)}}
+	on := func(uuid string) []Memory {
+		return Locate(inference.Placement{GPUShare: 1, Device: &inference.Device{UUID: uuid, Description: "Radeon", ReadBandwidth: new(500e9)}}, hw.Machine{}, twins, nil)
+	}
+	assert.Equal(t, []Memory{{Name: "RTX", GPU: "b", Share: 1, Peak: new(360e9)}}, on("b"))
+	assert.Equal(t, []Memory{{Name: "Radeon", Share: 1, Peak: new(500e9)}}, on("c"), "one that NVML does not see has its measured peak")
+}

@@ -50,7 +50,10 @@ func misbehave(fault string) error {
 
 func (faultyEngine) Kernels() inference.Kernels { return inference.Kernels{Name: "test"} }
 
-func (faultyEngine) Load(_ context.Context, path string, _ inference.LoadOptions, _ func(float64)) error {
+func (faultyEngine) Load(_ context.Context, path string, options inference.LoadOptions, _ func(float64)) error {
+	if options.Device != "" {
+		return misbehave(os.Getenv("GPU_LOAD"))
+	}
 	return misbehave(filepath.Base(path))
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"tokgauge/app/readout"
 	"tokgauge/inference"
+	"tokgauge/inference/gguf"
 	"tokgauge/inference/worker"
 	"tokgauge/internal/testkit"
 )
@@ -57,6 +58,10 @@ func TestTheStarterAnswersThroughTheBundledEngine(t *testing.T) {
 
 	_, thread := u.saved()
 	assert.Equal(t, reply["text"], thread[1].Text)
+
+	header, err := gguf.Read(starter(t))
+	require.NoError(t, err)
+	assert.Equal(t, "F16", header.Shape.Layouts["blk.0.ffn_up.weight"].Type, "it is published as BF16")
 }
 
 func TestTunedKernelsAreFoundAndTheirLackIsSaid(t *testing.T) {

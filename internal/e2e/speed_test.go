@@ -10,7 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/hw"
 	"tokgauge/inference"
+	"tokgauge/inference/worker"
 	"tokgauge/internal/blueprint"
 	"tokgauge/internal/units"
 )
@@ -183,4 +186,31 @@ func BenchmarkSpeculation(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestTuningIsMeasuredAndUsed(t *testing.T) {
+	needKernels(t)
+	u, usual := newUser(t), bundled().Threads
+	if got := u.run("", "tune", "--json"); got.status == 0 {
+		tried := decode(t, got.stdout).item("tried", 0)
+		assert.EqualValues(t, usual, tried["threads"])
+		assert.Greater(t, tried.number("prompt_tokens_per_second"), 0.0)
+	} else {
+		assert.Contains(t, got.stderr, "other programs were busy") // other packages' tests
+	}
+
+	threadsOfAReply := func() int {
+		u.json("chat", starter(t), "Hi", "--max-tokens", "2")
+		_, thread := u.saved()
+		return thread[1].Run.Threads
+	}
+	db := u.store()
+	defer db.Close()
+	tuned := store.TunedThreads{Hardware: hw.Open().Machine().Identity(), Tuning: worker.Tuning{Threads: usual + 1, PromptThreads: 1}}
+	require.NoError(t, store.Tuning.Set(db, tuned))
+	assert.Equal(t, usual+1, threadsOfAReply())
+	assert.EqualValues(t, usual, u.json("tune", "--reset")["prompt_threads"])
+	tuned.Hardware = "another machine"
+	require.NoError(t, store.Tuning.Set(db, tuned))
+	assert.Equal(t, usual, threadsOfAReply())
 }

@@ -31,8 +31,9 @@ func Cells(tokens int) int { return (max(tokens, 1) + CellStep - 1) / CellStep *
 // small part of a batch, so this is what keeps a stop quick and the progress moving.
 func BatchTokens(parameters int64, threads int) int {
 	const multiplyAddsPerThread = 50e9
+	const tokensPerThread = 64 // more take memory, and are read no faster
 	tokens := usualBatchTokens
-	for tokens > 32 && float64(parameters)*float64(tokens) > multiplyAddsPerThread*float64(threads) {
+	for tokens > 32 && (tokens > tokensPerThread*threads || float64(parameters)*float64(tokens) > multiplyAddsPerThread*float64(threads)) {
 		tokens /= 2
 	}
 	return tokens

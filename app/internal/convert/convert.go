@@ -34,11 +34,18 @@ func ToGGUF(ctx context.Context, folder, target string) error {
 	if err := convertModel(source, raw); err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("the weights could not be converted (%w); download them again", err))
 	}
+	parsed, err := parser.ParseGGUFFile(raw.Name(), parser.SkipLargeMetadata(), parser.UseMMap())
+	if err == nil {
+		err = makeF16(raw, parsed)
+	}
+	if err != nil {
+		return err
+	}
 	out, err := os.OpenFile(target, os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(copyWithPreTokenizer(out, raw, preTokenizer), out.Sync(), out.Close(), ctx.Err())
+	return cmp.Or(copyWithPreTokenizer(out, raw, parsed, preTokenizer), out.Sync(), out.Close(), ctx.Err())
 }
 
 // convertModel turns the converter's panics over odd files into errors.
@@ -53,12 +60,8 @@ func convertModel(source fs.FS, out *os.File) (err error) {
 
 // copyWithPreTokenizer rewrites one header entry. Tensor offsets count from
 // the aligned end of the header, so the data is copied as it is.
-func copyWithPreTokenizer(out io.Writer, source *os.File, name string) error {
+func copyWithPreTokenizer(out io.Writer, source *os.File, parsed *parser.GGUFFile, name string) error {
 	const alignment = 32 // GGUF's default, which the converter keeps
-	parsed, err := parser.ParseGGUFFile(source.Name(), parser.SkipLargeMetadata(), parser.UseMMap())
-	if err != nil {
-		return err
-	}
 	header := make([]byte, parsed.TensorDataStartOffset-parsed.Padding)
 	if _, err := source.ReadAt(header, 0); err != nil {
 		return err
@@ -69,7 +72,7 @@ func copyWithPreTokenizer(out io.Writer, source *os.File, name string) error {
 	header = bytes.Replace(header, preTokenizerEntry("default"), preTokenizerEntry(name), 1)
 	header = append(header, make([]byte, -len(header)&(alignment-1))...)
 	data := io.NewSectionReader(source, parsed.TensorDataStartOffset, int64(parsed.ModelSize))
-	_, err = io.Copy(out, io.MultiReader(bytes.NewReader(header), data))
+	_, err := io.Copy(out, io.MultiReader(bytes.NewReader(header), data))
 	return err
 }
 

@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/inference"
+	"tokgauge/internal/blueprint"
+	"tokgauge/internal/units"
+	"tokgauge/internal/workload"
+)
+
+func (faultyEngine) Devices() (devices []inference.Device, err error) {
+	_ = json.Unmarshal([]byte(os.Getenv("GPUS")), &devices)
+	return devices, misbehave(os.Getenv("GPU_SEARCH"))
+}
+
+func (faultyEngine) ReadBandwidth(inference.Device) (float64, error) { return 300e9, nil }
+
+var fourLayers = blueprint.Blueprint{Architecture: "llama", Layers: 4, Width: 256, FeedForward: 512, Heads: 4, KVHeads: 4, HeadSize: 64, Vocabulary: 320, ContextTokens: 4096}
+
+func card(name string, bytes int64) inference.Device {
+	return inference.Device{Name: name, Description: "Card", MemoryBytes: bytes, FreeBytes: bytes}
+}
+
+func onGPUs(t *testing.T, freeRAM int64, devices ...inference.Device) *Backend {
+	listed, err := json.Marshal(devices)
+	require.NoError(t, err)
+	t.Setenv("GPUS", string(listed))
+	backend := open(t, "model.gguf", freeRAM)
+	backend.path = filepath.Join(t.TempDir(), "four.gguf")
+	require.NoError(t, fourLayers.WriteRandom(backend.path, "F16"))
+	return backend
+}
+
+func place(t *testing.T, backend *Backend, options inference.LoadOptions) (inference.Placement, string) {
+	loaded, err := backend.Load(t.Context(), options, func(float64) {})
+	require.NoError(t, err)
+	return *loaded.Placement, strings.Join(loaded.Warnings, " ")
+}
+
+func TestTheLargestCardIsChosenUnlessAnotherIsNamed(t *testing.T) {
+	integrated := card("Vulkan0", 64*units.GiB)
+	integrated.Integrated = true
+	backend := onGPUs(t, 0, integrated, card("Vulkan1", 8*units.GiB), card("Vulkan2", 12*units.GiB))
+	placement, _ := place(t, backend, inference.LoadOptions{})
+	assert.Equal(t, "Vulkan2", placement.Device.Name)
+	assert.Equal(t, 300e9, *placement.Device.ReadBandwidth)
+	assert.Equal(t, 1.0, placement.GPUShare)
+
+	placement, _ = place(t, backend, inference.LoadOptions{Device: "vulkan0"})
+	assert.Equal(t, "Vulkan0", placement.Device.Name)
+	placement, _ = place(t, backend, inference.LoadOptions{CPUOnly: true})
+	assert.Zero(t, placement)
+	placement, warnings := place(t, backend, inference.LoadOptions{Device: "CUDA0"})
+	assert.Zero(t, placement)
+	assert.Contains(t, warnings, `no device called "CUDA0", only cpu, Vulkan0, Vulkan1, Vulkan2`)
+}
+
+func TestAsManyLayersAsFitGoOnTheGPU(t *testing.T) {
+	work := workload.Of(blueprint.Quantized(fourLayers.Shape(), "F16"))
+	need := work.OffloadNeed(4096, 1)
+	placement, _ := place(t, onGPUs(t, 0, card("CUDA0", need.Engine+(need.Weights+need.Cache)/2)), inference.LoadOptions{})
+	assert.InDelta(t, 0.485, placement.GPUShare, 0.005, "two of four layers, without the output layer")
+
+	placement, warnings := place(t, onGPUs(t, 0, card("CUDA0", need.Engine)), inference.LoadOptions{})
+	assert.Zero(t, placement)
+	assert.Contains(t, warnings, "not one of its layers fits")
+
+	backend := onGPUs(t, work.BundledNeed(4096, 1, 1).Total()-units.MB, card("CUDA0", units.GiB))
+	placement, _ = place(t, backend, inference.LoadOptions{})
+	assert.Equal(t, 1.0, placement.GPUShare, "what is on the GPU needs no RAM")
+	_, err := backend.Load(t.Context(), inference.LoadOptions{CPUOnly: true}, func(float64) {})
+	assert.ErrorContains(t, err, "needs about")
+}
+
+func TestAFailingGPULeavesTheCPUAndTheReason(t *testing.T) {
+	for fault, reason := range map[[2]string]string{
+		{"GPU_SEARCH", "abort"}:  "the search for a GPU failed (GGML_ASSERT(n > 0) failed)",
+		{"GPU_LOAD", "abort"}:    "the GPU Card (CUDA0) failed (GGML_ASSERT(n > 0) failed)",
+		{"GPU_LOAD", "allocate"}: "the GPU Card (CUDA0) failed (it ran out of memory",
+	} {
+		t.Run(reason, func(t *testing.T) {
+			t.Setenv(fault[0], fault[1])
+			placement, warnings := place(t, onGPUs(t, 0, card("CUDA0", units.GiB)), inference.LoadOptions{})
+			assert.Zero(t, placement)
+			assert.Contains(t, warnings, "The model runs on the CPU, as "+reason)
+		})
+	}
+}
+
+type deaf struct{}
+
+func (deaf) Prompt(inference.Prompt) {}
+func (deaf) Token(inference.Token)   {}
+
+func TestAGPUThatFailsInAReplyIsLeftOnTheRetry(t *testing.T) {
+	backend := onGPUs(t, 0, card("CUDA0", units.GiB))
+	place(t, backend, inference.LoadOptions{})
+	_, err := backend.Generate(t.Context(), inference.Request{Messages: []inference.Message{{Content: "abort"}}}, deaf{})
+	require.EqualError(t, err, "the GPU Card (CUDA0) failed (GGML_ASSERT(n > 0) failed); retry to run the model on the CPU")
+	placement, warnings := place(t, backend, inference.LoadOptions{})
+	assert.Zero(t, placement)
+	assert.Contains(t, warnings, "GGML_ASSERT")
+}
