@@ -115,9 +115,9 @@ func (c *chatScreen) editOptions() {
 	fields, entries = append(fields, layers), append(entries, layers.entry)
 	grid.Add(labelled("Device", c.w.newChooser(func() []choice { return deviceChoices(c.w.settings.devices, &options.Load) })))
 	grid.Add(labelled(layers.label, layers.entry))
-	grid.Add(labelled("Guess tokens ahead", c.w.newChooser(func() []choice { return guessingChoices(c.w.models.all(), c.w.models.find(c.current.Model), &options) })))
+	grid.Add(labelled("Speculative decoding", c.w.newChooser(func() []choice { return guessingChoices(c.w.models.all(), c.w.models.find(c.current.Model), &options) })))
 	note := kit.NewParagraph(kit.Note, "An empty field leaves the choice to the engine. A change of context size, threads or device reloads the model. "+
-		"Guessing, on the bundled engine, gives the same reply sooner where it repeats earlier text or a small draft model foresees it.")
+		"Speculation, on the bundled engine, gives the same reply sooner where it repeats earlier text or a small draft model foresees it.")
 	c.w.ask(question{
 		title: "Options for this chat", accept: "Save", width: 620, fields: append([]*kit.Entry{system}, entries...),
 		content: kit.Column(6, labelled("System prompt", system), grid, note),

@@ -70,6 +70,7 @@ func (p *readoutPanel) setMachine(sample hw.Sample) {
 // show displays a run. The zero Run is the panel before any reply.
 func (p *readoutPanel) show(run readout.Run) {
 	p.run = run
+	rows := len(p.bandwidth.Objects)
 	// A figure that is still to come is not the same as one that is unknown.
 	pending := run.FirstToken == nil || run.LiveSpeed != nil
 	dash := func(figure readout.Figure) readout.Figure {
@@ -107,6 +108,9 @@ func (p *readoutPanel) show(run readout.Run) {
 	title, text := explainSpeed(run)
 	p.cardTitle.Set(title)
 	p.card.Set(text)
+	if len(p.bandwidth.Objects) != rows { // what is below them must move
+		p.root.Refresh()
+	}
 }
 
 func (p *readoutPanel) showFeel(speed *float64) {

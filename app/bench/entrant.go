@@ -85,7 +85,7 @@ func (r *runner) enter() error {
 
 func (r *runner) enterOnDevices(model, original library.Model) error {
 	both, bundled := r.plan.Device == DeviceBoth, !model.OnServer() && !model.IsOnLlamaServer()
-	hasGPU := bundled && r.Fit.BundledGPU(r.plan.loadOptions(0)) != nil
+	hasGPU := bundled && r.plan.Device != DeviceCPU && r.Fit.BundledGPU(r.plan.loadOptions(0)) != nil
 	switch {
 	case model.OnServer() && !model.IsOnOllama() && (both || r.plan.Device == DeviceCPU):
 		return errors.New("an OpenAI-compatible server chooses its own device; start it once with and once without its GPU, and compare the two results")
@@ -95,7 +95,7 @@ func (r *runner) enterOnDevices(model, original library.Model) error {
 	default:
 		model = model.OnLlamaServer()
 	}
-	cpuOnly := []bool{r.plan.Device == DeviceCPU && (!bundled || hasGPU)}
+	cpuOnly := []bool{r.plan.Device == DeviceCPU}
 	if both {
 		cpuOnly = []bool{true, false}
 	}

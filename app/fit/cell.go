@@ -146,17 +146,17 @@ func (m Machine) place(subject Subject, contextTokens int) Cell {
 	return c
 }
 
-// spill moves whole layers, each with its cache, as llama.cpp does.
+// spill moves whole layers, each with its cache, as llama.cpp does. The output layer counts as one.
 func (c *Cell) spill() {
 	c.Fit = TooLarge
 	ram, layers, movable := c.machine.spill, c.work.Layers+1, c.Need.Weights+c.Need.Cache
 	if ram == nil || movable == 0 {
 		return
 	}
-	onGPU := c.work.LayersIn(c.Need, c.machine.main.free)
+	onGPU := max(c.machine.main.free-c.Need.Engine, 0) * layers / movable
 	share := 1 - float64(onGPU)/float64(layers)
 	if int64(share*float64(movable))+c.work.LookupBytes <= ram.free {
-		c.Fit, c.CPUShare, c.GPULayers = Spills, share, onGPU
+		c.Fit, c.CPUShare, c.GPULayers = Spills, share, int(onGPU)
 	}
 }
 

@@ -59,6 +59,9 @@ func (s *Service) cpuDevice() string {
 
 // BundledGPU is the one that the bundled engine would use with these options, or nil. A nil service knows none.
 func (s *Service) BundledGPU(options inference.LoadOptions) *inference.Device {
+	if options.CPUOnly {
+		return nil // without waking any
+	}
 	device, _ := inference.PickDevice(s.devices(), options) // loading says what is wrong
 	return device
 }

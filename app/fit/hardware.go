@@ -71,7 +71,9 @@ func (d *device) setInstalled(bytes int64) {
 	if d.sharesRAM {
 		reserved = bytes / 4 // macOS lets the GPU have about three quarters
 	} else if d.isGPU {
-		reserved = min(bytes/8, units.GiB/2)
+		reserved = desktopsShare(bytes)
 	}
 	d.total, d.free = bytes, bytes-reserved
 }
+
+func desktopsShare(videoBytes int64) int64 { return min(videoBytes/8, units.GiB/2) }

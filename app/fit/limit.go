@@ -82,7 +82,7 @@ func (e evidence) swapping() *readout.Limit {
 }
 
 func (e evidence) spill() *readout.Limit {
-	if !e.run.UsesCPU() || !e.machines[0].IsGPU() || e.given.CPUOnly {
+	if !e.run.UsesCPU() || !e.machines[0].IsGPU() {
 		return nil
 	}
 	gpu := e.machines[0].Judge(e.cell.Subject, Question{ContextTokens: e.run.ContextTokens})

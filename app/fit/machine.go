@@ -89,10 +89,10 @@ func (s *Service) loadedResident() resident {
 
 // Machines lists this machine's GPUs, the one with the most memory first, and then its CPU.
 // What Ollama holds of a GPU counts as free, as it unloads one model for the next.
-func (s *Service) Machines() []Machine { return s.machines(true, false) }
+func (s *Service) Machines() []Machine { return s.machines(s.gpus(), true, false) }
 
 // machines can count Ollama's video memory and RAM as free, whoever had it load its model.
-func (s *Service) machines(ollamasGPUs, ollamasRAM bool) (machines []Machine) {
+func (s *Service) machines(gpus []hw.GPUSample, ollamasGPUs, ollamasRAM bool) (machines []Machine) {
 	trials, _ := s.Store.Trials() // without them, predictions are only not refined
 	testsOn := func(key string) predict.Tests {
 		return slices.DeleteFunc(predict.TestsOf(trials), func(t predict.Test) bool { return t.Device != key })
@@ -100,7 +100,6 @@ func (s *Service) machines(ollamasGPUs, ollamasRAM bool) (machines []Machine) {
 	heldRAM, heldOnGPUs := s.held(ollamasGPUs, ollamasRAM)
 	cpu := s.cpu(heldRAM)
 	cpu.main.tests = testsOn(cpu.main.key)
-	gpus := s.gpus()
 	for i, gpu := range gpus {
 		machine := gpuMachine(gpu, heldOnGPUs[gpu.UUID])
 		if len(s.devices()) == 0 {
@@ -115,13 +114,13 @@ func (s *Service) machines(ollamasGPUs, ollamasRAM bool) (machines []Machine) {
 	return append(machines, cpu)
 }
 
-// gpus adds to NVML's those that only the bundled engine sees, with the memory
-// that was free when it first looked. An integrated one has only the CPU's memory.
+// gpus adds to NVML's those that only the bundled engine sees. Nothing says who holds
+// their memory, so all but the desktop's counts as free. An integrated one has only the RAM.
 func (s *Service) gpus() []hw.GPUSample {
 	gpus := s.Monitor.Sample().GPUs
 	for _, d := range s.devices() {
 		if !d.Integrated && !slices.ContainsFunc(gpus, func(gpu hw.GPUSample) bool { return gpu.UUID == d.UUID }) {
-			gpus = append(gpus, hw.GPUSample{UUID: d.UUID, Name: d.Description, MemoryBytes: &d.MemoryBytes, MemoryUsedBytes: new(d.MemoryBytes - d.FreeBytes), PeakBandwidth: d.ReadBandwidth})
+			gpus = append(gpus, hw.GPUSample{UUID: d.UUID, Name: d.Description, MemoryBytes: &d.MemoryBytes, MemoryUsedBytes: new(desktopsShare(d.MemoryBytes)), PeakBandwidth: d.ReadBandwidth})
 		}
 	}
 	return gpus
@@ -157,7 +156,7 @@ func (s *Service) held(ollamasGPUs, ollamasRAM bool) (ram int64, onGPUs map[stri
 			}
 		}
 	}
-	if r.gpu != nil {
+	if r.gpu != nil && slices.ContainsFunc(s.Monitor.Machine().GPUs, func(gpu hw.GPU) bool { return gpu.UUID == r.gpu.Device.UUID }) {
 		onGPUs[r.gpu.Device.UUID] += r.gpu.GPUBytes
 	}
 	if ollamasRAM || r.process == ollamaProcess {

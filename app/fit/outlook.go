@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tokgauge/app/library"
+	"tokgauge/hw"
 	"tokgauge/inference"
 )
 
@@ -42,7 +43,11 @@ func (s *Service) Foresee(ctx context.Context, ref string, options inference.Loa
 	if err != nil {
 		return o // loading says what is wrong
 	}
-	o.service, o.machines = s, s.machines(o.model.IsOnOllama(), o.model.IsOnOllama())
+	var gpus []hw.GPUSample
+	if !options.CPUOnly {
+		gpus = s.gpus()
+	}
+	o.service, o.machines = s, s.machines(gpus, o.model.IsOnOllama(), o.model.IsOnOllama())
 	machine := o.expectedMachine()
 	o.cell = machine.Judge(subject, Question{ContextTokens: options.ContextTokens})
 	o.Refused = o.isBundled() && o.cell.Fit == TooLarge && !options.Force
@@ -54,7 +59,7 @@ func (s *Service) Foresee(ctx context.Context, ref string, options inference.Loa
 }
 
 func (o Outlook) expectedMachine() Machine {
-	if !o.isBundled() && !o.given.CPUOnly {
+	if !o.isBundled() {
 		return o.machines[0]
 	}
 	if gpu := o.service.BundledGPU(o.given); gpu != nil {

@@ -59,7 +59,7 @@ var FeelHelp = fmt.Sprintf("How the speed feels: %s under %d tok/s, %s up to %d,
 func (r Run) CeilingFigure() Figure {
 	return Figure{
 		Label: "Ceiling", Value: show(r.Ceiling(), r.CeilingEstimated(), withUnit("tok/s")),
-		Help: "The most tokens a second that this memory could feed without guessing: its peak bandwidth divided by the bytes read for each token.",
+		Help: "The most tokens a second that this memory could feed without speculation: its peak bandwidth divided by the bytes read for each token.",
 	}
 }
 
@@ -93,7 +93,7 @@ func (r Run) GuessFigures() []Figure {
 		return nil
 	}
 	return []Figure{{
-		Label: "Guesses accepted", Value: fmt.Sprintf("%s of %s", units.Percent(*share), units.Count(r.Guesses)), Share: share,
+		Label: "Speculation accepted", Value: fmt.Sprintf("%s of %s", units.Percent(*share), units.Count(r.Guesses)), Share: share,
 		Help: "Speculative decoding checks guessed tokens within a forward pass, and each that the model accepts saves a pass; the reply is the same, but benchmarks and predictions leave this off.",
 	}}
 }
@@ -146,7 +146,7 @@ func (r Run) Summary() string {
 		parts = append(parts, show(share, r.CountEstimated || r.CeilingEstimated(), units.Percent)+" of bandwidth")
 	}
 	if r.GuessesHeld*10 >= max(r.OutputTokens, 1) { // enough to show in the speed
-		parts = append(parts, units.Percent(float64(r.GuessesHeld)/float64(r.OutputTokens))+" guessed")
+		parts = append(parts, units.Percent(float64(r.GuessesHeld)/float64(r.OutputTokens))+" by speculation")
 	}
 	return strings.Join(parts, " · ")
 }

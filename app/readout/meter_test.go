@@ -209,7 +209,7 @@ func TestBandwidthCountsPassesWhenGuessesHold(t *testing.T) {
 	assert.InDelta(t, 10, *run.PassSpeed(), 1e-9)
 	assert.Equal(t, "20.0 of 40.0 GB/s", run.BandwidthFigures()[0].Value)
 	assert.Equal(t, "75% of 40", run.GuessFigures()[0].Value)
-	assert.Equal(t, "40.0 tok/s · first token 0.0 ms · 41 tokens · 50% of bandwidth · 73% guessed", run.Summary())
+	assert.Equal(t, "40.0 tok/s · first token 0.0 ms · 41 tokens · 50% of bandwidth · 73% by speculation", run.Summary())
 }
 
 func TestTheBundledEnginesGPUIsKnownByItsUUID(t *testing.T) {

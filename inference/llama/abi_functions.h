@@ -36,7 +36,6 @@ void llama_log_set(void (*)(enum ggml_log_level, const char *, void *), void *);
 
 struct llama_model_params llama_model_default_params(void);
 struct llama_model *llama_model_load_from_file(const char *, struct llama_model_params);
-void llama_model_free(struct llama_model *);
 const struct llama_vocab *llama_model_get_vocab(const struct llama_model *);
 const char *llama_model_chat_template(const struct llama_model *, const char *);
 uint64_t llama_model_n_params(const struct llama_model *);
@@ -57,7 +56,6 @@ int32_t llama_token_to_piece(const struct llama_vocab *, int32_t, char *, int32_
 
 struct llama_context_params llama_context_default_params(void);
 struct llama_context *llama_init_from_model(struct llama_model *, struct llama_context_params);
-void llama_free(struct llama_context *);
 void llama_attach_threadpool(struct llama_context *, struct ggml_threadpool *, struct ggml_threadpool *);
 void llama_set_warmup(struct llama_context *, bool);
 struct llama_batch llama_batch_init(int32_t, int32_t, int32_t);

@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"slices"
+	"unsafe"
 )
 
 const (
@@ -34,30 +35,27 @@ func sharedWith(prompt, tokens []int32) (shared int) {
 // reuse leaves in the cache as much of the prompt as was read before, and returns
 // its length. What that would throw away is shelved, if it fits in spareBytes.
 func (m *model) reuse(prompt []int32, spareBytes int64) int {
-	shared, best := sharedWith(prompt, m.cached), -1
-	most := shared + fewestShelved/2
+	best, most := -1, sharedWith(prompt, m.cached)+fewestShelved/2
 	for i, other := range m.shelf {
 		if length := sharedWith(prompt, other.tokens); length > most {
 			best, most = i, length
 		}
 	}
-	var wanted shelved
 	if best >= 0 {
-		wanted, m.shelf = m.shelf[best], slices.Delete(m.shelf, best, best+1)
-	}
-	if lost := len(m.cached) - shared; lost >= max(fewestShelved, len(m.cached)/4) { // less is an edit or a retry
-		m.shelve(spareBytes)
-	}
-	if best >= 0 {
+		wanted := m.shelf[best]
+		m.shelf = slices.Delete(m.shelf, best, best+1)
+		m.shelveBefore(prompt, spareBytes)
 		m.unshelve(wanted)
 	}
+	m.shelveBefore(prompt, spareBytes) // what came off the shelf may share no more than a system prompt
 	m.keep(sharedWith(prompt, m.cached))
 	return len(m.cached)
 }
 
-// shelve makes room by dropping the oldest copies.
-func (m *model) shelve(spareBytes int64) {
-	if spareBytes == 0 {
+// shelveBefore keeps a copy of the cache if the prompt would cost it more than an
+// edit or a retry does. It makes room by dropping the oldest copies.
+func (m *model) shelveBefore(prompt []int32, spareBytes int64) {
+	if lost := len(m.cached) - sharedWith(prompt, m.cached); spareBytes == 0 || lost < max(fewestShelved, len(m.cached)/4) {
 		return
 	}
 	size := C.llama_state_seq_get_size(m.context, 0)
@@ -69,7 +67,7 @@ func (m *model) shelve(spareBytes int64) {
 		total += other.size
 	}
 	for len(m.shelf) >= shelfLimit || int64(total) > spareBytes {
-		C.shim_free(m.shelf[0].state)
+		C.free(unsafe.Pointer(m.shelf[0].state))
 		total, m.shelf = total-m.shelf[0].size, m.shelf[1:]
 	}
 	if state := C.shim_copy_state(m.context, size); state != nil {
@@ -78,7 +76,7 @@ func (m *model) shelve(spareBytes int64) {
 }
 
 func (m *model) unshelve(from shelved) {
-	defer C.shim_free(from.state)
+	defer C.free(unsafe.Pointer(from.state))
 	m.keep(0)
 	if C.llama_state_seq_set_data(m.context, from.state, from.size, 0) > 0 {
 		m.cached = from.tokens

@@ -26,7 +26,8 @@ func (*Engine) Kernels() inference.Kernels { return start() }
 func (e *Engine) Load(ctx context.Context, path string, options inference.LoadOptions, progress func(float64)) error {
 	start()
 	defer abortWith(ctx)()
-	loaded, err := loadModel(path, options, progress)
+	pool := newPool(options)
+	loaded, err := loadModel(path, options, pool, progress)
 	if err != nil {
 		return err
 	}
@@ -35,7 +36,7 @@ func (e *Engine) Load(ctx context.Context, path string, options inference.LoadOp
 		return nil
 	}
 	options.Device, options.Force = "", false // the model has the GPU's memory
-	if e.draft, err = loadModel(options.Draft, options, func(float64) {}); err != nil {
+	if e.draft, err = loadModel(options.Draft, options, pool, func(float64) {}); err != nil {
 		return err
 	}
 	if !e.draft.vocab.agreesWith(loaded.vocab) || !e.draft.canRewind() {

@@ -28,6 +28,9 @@ var instructionSets = []struct{ feature, name string }{
 	{"NEON", "NEON"},
 }
 
+// On Apple silicon cgo's own build is tuned and has Metal, whose GPU shares the RAM.
+const appleSilicon = runtime.GOOS == "darwin" && runtime.GOARCH == "arm64"
+
 // start initialises llama.cpp with the best kernels that it finds.
 var start = sync.OnceValue(func() inference.Kernels {
 	C.llama_log_set(nil, nil) // everything to stderr, where the parent keeps the tail
@@ -47,7 +50,6 @@ var start = sync.OnceValue(func() inference.Kernels {
 		}
 	}
 	loaded := C.shim_cpu_backend() != portable
-	appleSilicon := runtime.GOOS == "darwin" && runtime.GOARCH == "arm64" // cgo's own build is tuned there
 	kernels.Tuned = appleSilicon || loaded && (kernelsUse("AVX2") || !cpu.X86.HasAVX2)
 	return kernels
 })

@@ -20,7 +20,6 @@ import (
 type model struct {
 	weights *C.struct_llama_model
 	context *C.struct_llama_context
-	pool    *C.struct_ggml_threadpool
 	vocab   vocabulary
 
 	contextTokens int // for each user
@@ -49,7 +48,8 @@ func abortWith(ctx context.Context) (release func()) {
 	}
 }
 
-func loadModel(path string, options inference.LoadOptions, progress func(float64)) (*model, error) {
+// loadModel frees nothing after a failure, since the process then ends.
+func loadModel(path string, options inference.LoadOptions, pool *C.struct_ggml_threadpool, progress func(float64)) (*model, error) {
 	weights, err := loadWeights(path, options, progress)
 	if err != nil {
 		return nil, err
@@ -70,18 +70,15 @@ func loadModel(path string, options inference.LoadOptions, progress func(float64
 	params.op_offload, params.swa_full = C.bool(onGPU), C.bool(m.contextTokens <= workload.WholeCacheTokens)
 	C.shim_watch_decode(&params)
 	if m.context = C.llama_init_from_model(m.weights, params); m.context == nil {
-		m.free()
 		return nil, errors.New("the context could not be made")
 	}
-	m.pool = C.shim_threadpool_new(C.int(max(threads, promptThreads)))
-	C.llama_attach_threadpool(m.context, m.pool, m.pool)
+	C.llama_attach_threadpool(m.context, pool, pool)
 
 	// Touch every weight now, so that paging them in and rearranging them counts as load time.
 	C.llama_set_warmup(m.context, true)
 	err = m.decode([]int32{0}, 1)
 	C.llama_set_warmup(m.context, false)
 	if err != nil {
-		m.free()
 		return nil, err
 	}
 	m.keep(0)
@@ -116,6 +113,11 @@ func loadWeights(path string, options inference.LoadOptions, progress func(float
 			progress(float64(C.shim_load_progress()))
 		}
 	}
+}
+
+// newPool serves the draft model too, or each one's idle threads would spin beside the other's work.
+func newPool(options inference.LoadOptions) *C.struct_ggml_threadpool {
+	return C.shim_threadpool_new(C.int(max(options.Threads, options.PromptThreads)))
 }
 
 func (m *model) chatTemplate() string {
@@ -172,12 +174,4 @@ func (m *model) read(tokens []int32, progress func(count int)) error {
 		progress(count)
 	}
 	return nil
-}
-
-func (m *model) free() {
-	C.llama_free(m.context)
-	if m.pool != nil {
-		C.shim_threadpool_free(m.pool)
-	}
-	C.llama_model_free(m.weights)
 }

@@ -37,8 +37,6 @@ uint8_t *shim_copy_state(struct llama_context *context, size_t size) {
     return NULL;
 }
 
-void shim_free(uint8_t *state) { free(state); }
-
 struct ggml_backend_reg *shim_cpu_backend(void) {
     return ggml_backend_dev_backend_reg(ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU));
 }
@@ -62,11 +60,6 @@ struct ggml_threadpool *shim_threadpool_new(int threads) {
     // tokens; ggml's 50 would hold the cores for up to half a second, and slow whatever is timed next.
     params.poll = 2;
     return create(&params);
-}
-
-void shim_threadpool_free(struct ggml_threadpool *pool) {
-    void (*destroy)(struct ggml_threadpool *) = cpu_function("ggml_threadpool_free");
-    destroy(pool);
 }
 
 int32_t shim_decode(struct llama_context *context, const struct shim_slot *slots, int32_t count) {

@@ -18,15 +18,13 @@ struct llama_model *shim_load(const char *path, struct llama_model_params params
 // The best rate in bytes a second of reading that many from a device's memory, or 0.
 double shim_read_bandwidth(struct ggml_backend_device *device, int64_t bytes);
 
-// A copy of the first sequence's cache, for shim_free; NULL if there is no memory for it.
+// A copy of the first sequence's cache, to be freed; NULL if there is no memory for it.
 uint8_t *shim_copy_state(struct llama_context *context, size_t size);
-void shim_free(uint8_t *state);
 
 // These act on the best CPU back end that is loaded.
 struct ggml_backend_reg *shim_cpu_backend(void);
 bool shim_cpu_has(const char *feature);
 struct ggml_threadpool *shim_threadpool_new(int threads);
-void shim_threadpool_free(struct ggml_threadpool *pool);
 
 // shim_slot is one token of a batch.
 struct shim_slot {

@@ -17,9 +17,10 @@ type Backend struct {
 	path    string
 	process *process // nil while unloaded
 	options inference.LoadOptions
-	loaded  inference.Loaded
 	tuning  Tuning
-	// gpuFault is why the GPU failed in a reply. The next load stays off it.
+	// running is the latest plan that loaded.
+	running plan
+	// gpuFault is why the GPU failed in a reply. The next load with the same options goes by it.
 	gpuFault error
 }
 
@@ -31,7 +32,7 @@ func (h Host) Open(path string) *Backend { return &Backend{host: h, path: path} 
 func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progress func(float64)) (inference.Loaded, error) {
 	tuning := b.host.Tuned()
 	if b.process != nil && b.options == options && b.tuning == tuning && b.process.settle() {
-		return b.loaded, nil
+		return b.running.loaded, nil
 	}
 	_ = b.Unload() // never fails
 	began := time.Now()
@@ -39,17 +40,20 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, progr
 	if err != nil {
 		return inference.Loaded{}, err
 	}
-	if err = b.gpuFault; err == nil {
+	if err, b.gpuFault = b.gpuFault, nil; err == nil || b.options != options {
 		err = b.start(ctx, plan, progress)
 	}
-	if fault, onGPU := errors.AsType[gpuError](err); onGPU && ctx.Err() == nil {
-		err = b.start(ctx, plan.withoutGPU(fault), progress)
+	for fault, onGPU := errors.AsType[gpuError](err); onGPU && ctx.Err() == nil; fault, onGPU = errors.AsType[gpuError](err) {
+		plan = plan.after(fault)
+		if err = b.start(ctx, plan, progress); err != nil && plan.options.CPUOnly {
+			err = fmt.Errorf("%s, and without it %w", fault.Error(), err)
+		}
 	}
-	if b.gpuFault = nil; err != nil {
+	if err != nil {
 		return inference.Loaded{}, cmp.Or(ctx.Err(), err)
 	}
 	b.options, b.tuning = options, tuning
-	loaded := b.loaded
+	loaded := b.running.loaded
 	loaded.Took = time.Since(began) - b.process.probing
 	return loaded, nil
 }
@@ -70,17 +74,16 @@ func (b *Backend) start(ctx context.Context, plan plan, progress func(float64)) 
 	}
 	r, err := p.call(ctx, command{Load: &loadCommand{Path: b.path, Options: plan.options}}, func(e event) { progress(*e.Progress) })
 	if err != nil {
-		return explain(blameGPU(err, plan.loaded), "loading "+filepath.Base(b.path))
+		return explain(plan.blameGPU(err), "loading "+filepath.Base(b.path))
 	}
-	loaded := plan.loaded
-	loaded.Kernels, loaded.PID = &r.Kernels, p.cmd.Process.Pid
+	plan.loaded.Kernels, plan.loaded.PID = &r.Kernels, p.cmd.Process.Pid
 	if p.log.GuessedTokenizer() {
-		loaded.Warnings = append(loaded.Warnings, "The bundled engine does not know how this model splits text, so replies may be poor; a recent Ollama may run it better.")
+		plan.warn("The bundled engine does not know how this model splits text, so replies may be poor; a recent Ollama may run it better.")
 	}
 	if !r.Kernels.Tuned {
-		loaded.Warnings = append(loaded.Warnings, inference.UntunedWarning)
+		plan.warn(inference.UntunedWarning)
 	}
-	b.process, b.loaded = p, loaded
+	b.process, b.running = p, plan
 	return nil
 }
 
@@ -93,9 +96,9 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 			observer.Prompt(*e.Prompt)
 		}
 	})
-	if fault, onGPU := errors.AsType[gpuError](blameGPU(err, b.loaded)); onGPU {
+	if fault, onGPU := errors.AsType[gpuError](b.running.blameGPU(err)); onGPU {
 		b.gpuFault = fault
-		return r.Timing, fmt.Errorf("%w; retry to run the model on the CPU", fault)
+		return r.Timing, fmt.Errorf("%w; retry to run the model with less or none of it there", fault)
 	}
 	return r.Timing, explain(err, "replying")
 }

@@ -41,17 +41,21 @@ func (h Host) Tuned() (tuning Tuning) {
 
 // Devices asks a short-lived worker for the GPUs, and has it measure their bandwidth.
 func (h Host) Devices(ctx context.Context) ([]inference.Device, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second) // a driver may hang
+	defer cancel()
 	p, err := startProcess(h.Executable)
 	if err != nil {
 		return nil, err
 	}
 	defer p.kill()
 	r, err := p.call(ctx, command{Devices: true}, ignoreEvent)
-	for i := 0; err == nil && i < len(r.Devices); i++ {
-		err = p.probe(ctx, &r.Devices[i])
-	}
 	if err != nil {
 		return nil, fmt.Errorf("the bundled engine cannot use the GPU (%w)", err)
+	}
+	for i := range r.Devices {
+		if p.probe(ctx, &r.Devices[i]) != nil {
+			break // the worker has gone with it, and the other bandwidths stay unknown
+		}
 	}
 	return r.Devices, nil
 }

@@ -66,7 +66,7 @@ func TestTheLargestCardIsChosenUnlessAnotherIsNamed(t *testing.T) {
 func TestAsManyLayersAsFitGoOnTheGPU(t *testing.T) {
 	work := workload.Of(blueprint.Quantized(fourLayers.Shape(), "F16"))
 	need := work.OffloadNeed(4096, 1)
-	placement, _ := place(t, onGPUs(t, 0, card("CUDA0", need.Engine+(need.Weights+need.Cache)/2)), inference.LoadOptions{})
+	placement, _ := place(t, onGPUs(t, 0, card("CUDA0", need.Engine+(need.Weights+need.Cache)*2/3)), inference.LoadOptions{})
 	assert.InDelta(t, 0.485, placement.GPUShare, 0.005, "two of four layers, without the output layer")
 
 	placement, warnings := place(t, onGPUs(t, 0, card("CUDA0", need.Engine)), inference.LoadOptions{})
@@ -104,8 +104,29 @@ func TestAGPUThatFailsInAReplyIsLeftOnTheRetry(t *testing.T) {
 	backend := onGPUs(t, 0, card("CUDA0", units.GiB))
 	place(t, backend, inference.LoadOptions{})
 	_, err := backend.Generate(t.Context(), inference.Request{Messages: []inference.Message{{Content: "abort"}}}, deaf{})
-	require.EqualError(t, err, "the GPU Card (CUDA0) failed (GGML_ASSERT(n > 0) failed); retry to run the model on the CPU")
+	require.EqualError(t, err, "the GPU Card (CUDA0) failed (GGML_ASSERT(n > 0) failed); retry to run the model with less or none of it there")
 	placement, warnings := place(t, backend, inference.LoadOptions{})
 	assert.Zero(t, placement)
 	assert.Contains(t, warnings, "GGML_ASSERT")
+
+	place(t, backend, inference.LoadOptions{GPULayers: 4})
+	_, err = backend.Generate(t.Context(), inference.Request{Messages: []inference.Message{{Content: "allocate"}}}, deaf{})
+	require.ErrorContains(t, err, "fewer GPU layers")
+	placement, _ = place(t, backend, inference.LoadOptions{GPULayers: 2})
+	assert.NotNil(t, placement.Device, "the advice was taken")
+}
+
+func TestAnEstimateThatOverfillsTheGPUIsLowered(t *testing.T) {
+	t.Setenv("GPU_LOAD", "allocate")
+	t.Setenv("GPU_HOLDS", "3")
+	placement, warnings := place(t, onGPUs(t, 0, card("CUDA0", units.GiB)), inference.LoadOptions{})
+	assert.InDelta(t, 0.727, placement.GPUShare, 0.005)
+	assert.Equal(t, inference.UntunedWarning, warnings+placement.Remedy, "more layers would not fit")
+}
+
+func TestTheGPUsFaultIsToldWhenTheCPUCannotStepIn(t *testing.T) {
+	t.Setenv("GPU_LOAD", "abort")
+	ram := workload.Of(blueprint.Quantized(fourLayers.Shape(), "F16")).BundledNeed(4096, 1, 1).Total() - units.MB
+	_, err := onGPUs(t, ram, card("CUDA0", units.GiB)).Load(t.Context(), inference.LoadOptions{}, func(float64) {})
+	assert.ErrorContains(t, err, "GGML_ASSERT(n > 0) failed), and without it the model four.gguf needs about")
 }

@@ -22,6 +22,8 @@ type plan struct {
 	loaded  inference.Loaded
 	// draftBytes is the RAM that a draft model takes.
 	draftBytes int64
+	// lowered is set when the GPU had less room than was estimated.
+	lowered bool
 }
 
 // newPlan settles what follows from the files' headers.
@@ -62,10 +64,9 @@ func (p *plan) warn(warning string) {
 
 // fitRAM refuses a model whose part on the CPU does not fit, unless it is forced. free is 0 if unknown.
 func (p *plan) fitRAM(free int64) error {
-	need := p.work.BundledNeed(p.options.ContextTokens, p.options.Users, p.options.Threads)
-	needed := need.Total() + p.draftBytes
+	needed := p.work.BundledNeed(p.options.ContextTokens, p.options.Users, p.options.Threads).Total() + p.draftBytes
 	if placement := p.loaded.Placement; placement.Device != nil && !placement.Device.Integrated {
-		needed -= int64(placement.GPUShare * float64(need.Weights-p.work.LookupBytes+need.Cache))
+		needed -= placement.GPUBytes
 	}
 	switch {
 	case free == 0 || needed <= free:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func misbehave(fault string) error {
 func (faultyEngine) Kernels() inference.Kernels { return inference.Kernels{Name: "test"} }
 
 func (faultyEngine) Load(_ context.Context, path string, options inference.LoadOptions, _ func(float64)) error {
-	if options.Device != "" {
+	if holds, _ := strconv.Atoi(os.Getenv("GPU_HOLDS")); options.Device != "" && options.GPULayers > holds {
 		return misbehave(os.Getenv("GPU_LOAD"))
 	}
 	return misbehave(filepath.Base(path))

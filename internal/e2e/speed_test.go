@@ -83,10 +83,11 @@ func TestTheReadoutCountsGuessesAndPasses(t *testing.T) {
 	defer db.Close()
 	trials, err := db.Trials()
 	require.NoError(t, err)
-	assert.Empty(t, trials[0].Outcomes, "a reply that was guessed tests no prediction")
+	assert.Empty(t, trials, "a reply that was guessed tests no prediction")
 
 	plain := chat(storyRequest, "--no-speculation")
 	assert.Nil(t, plain["acceptance_rate"])
+	assert.Len(t, u.list("predictions"), 1)
 	drafted := chat(storyRequest, "--draft", quantized(t, starter(t), "Q4_0"))
 	assert.Equal(t, plain["text"], drafted["text"])
 	assert.Positive(t, drafted.number("acceptance_rate"))
@@ -125,6 +126,12 @@ func TestAChatsCacheOutlastsASwitchToAnother(t *testing.T) {
 	assert.Less(t, *generated(t, backend, chat(2, oneChat)).Run.CachedTokens, 40, "the older copy made room")
 	second.Uncached = true
 	assert.Equal(t, generated(t, backend, second).Text, back.Text)
+
+	alike := asking(logbook(1, 4), 2) // it starts as the first chat does
+	alike.SpareBytes = units.GiB
+	generated(t, backend, chat(4, units.GiB))
+	assert.Greater(t, *generated(t, backend, alike).Run.CachedTokens, 90)
+	assert.Greater(t, *generated(t, backend, chat(1, units.GiB)).Run.CachedTokens, 190, "lending its start must not cost a chat the rest")
 }
 
 // BenchmarkSecondTurn is the first token's wait with a chat of 2,000 tokens read

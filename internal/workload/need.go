@@ -95,12 +95,6 @@ func (w Work) OffloadNeed(contextTokens, users int) Need {
 	return need
 }
 
-// LayersIn is how many of a model's layers, each with its cache, fit in that
-// many bytes beside the engine. The output layer counts as one, as in llama.cpp.
-func (w Work) LayersIn(need Need, freeBytes int64) int {
-	return int(min(max(freeBytes-need.Engine, 0)*(w.Layers+1)/max(need.Weights+need.Cache, 1), w.Layers+1))
-}
-
 // bufferBytes holds a batch's f32 activations, and that many others for each of its tokens.
 func (w Work) bufferBytes(batch int, others int64) int64 {
 	return 4 * int64(batch) * (4*w.Width + 3*w.FeedForward + others)
