@@ -109,11 +109,12 @@ func (o Outlook) Hold(loaded *inference.Loaded) {
 		return
 	}
 	r := resident{ref: o.model.Ref, options: o.given, gpuLayers: o.Options.GPULayers, pid: loaded.PID}
-	if o.model.IsOnOllama() {
+	switch {
+	case o.model.IsOnOllama():
 		r.process = ollamaProcess
-	} else if o.model.IsOnLlamaServer() {
+	case o.model.IsOnLlamaServer():
 		r.process = llamaServerProcess
-	} else if loaded.Placement != nil && loaded.Placement.Device != nil {
+	case onGPU(*loaded):
 		r.gpu = loaded.Placement
 	}
 	o.service.mu.Lock()

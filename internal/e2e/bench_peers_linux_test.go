@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"text/tabwriter"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
@@ -154,9 +153,7 @@ func compete(b *testing.B, c contest, python string) {
 
 // printShowings returns our median tok/s.
 func printShowings(showings [][]showing) float64 {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	defer table.Flush()
-	fmt.Fprintln(table, "\tTokGauge\tOllama\tllama.cpp\t÷ Ollama\t÷ llama.cpp")
+	fmt.Printf("%-16s%11s%11s%11s%25s%25s\n", "", "TokGauge", "Ollama", "llama.cpp", "÷ Ollama", "÷ llama.cpp")
 	column := func(engine int, of func(showing) float64) (values []float64) {
 		for _, s := range showings[engine] {
 			values = append(values, of(s))
@@ -172,9 +169,9 @@ func printShowings(showings [][]showing) float64 {
 		{"First turn, ms", func(s showing) float64 { return 1000 * s.FirstTurn }}, {"Second turn, ms", func(s showing) float64 { return 1000 * s.SecondTurn }},
 		{"Load, ms", func(s showing) float64 { return 1000 * s.Load }}, {"Peak memory, MB", func(s showing) float64 { return s.PeakBytes / 1e6 }},
 	} {
-		fmt.Fprint(table, figure.name)
+		fmt.Printf("%-16s", figure.name)
 		for engine := range showings {
-			fmt.Fprintf(table, "\t%.1f", result.Median(column(engine, figure.of)))
+			fmt.Printf("%11.1f", result.Median(column(engine, figure.of)))
 		}
 		for peer := 1; peer < len(showings); peer++ {
 			ratios := slices.Clone(column(0, figure.of))
@@ -182,9 +179,9 @@ func printShowings(showings [][]showing) float64 {
 				ratios[round] /= theirs
 			}
 			summary := benchmath.AssumeNothing.Summary(benchmath.NewSample(ratios, &benchmath.DefaultThresholds), 0.9)
-			fmt.Fprintf(table, "\t%.2f (%.2f to %.2f)", summary.Center, summary.Lo, summary.Hi)
+			fmt.Printf("%10.2f (%.2f to %.2f)", summary.Center, summary.Lo, summary.Hi)
 		}
-		fmt.Fprintln(table)
+		fmt.Println()
 	}
 	return result.Median(column(0, speed))
 }

@@ -99,6 +99,15 @@ func TestVulkanAgainstTheCPUInABenchmark(t *testing.T) {
 
 func TestVulkanPassesTheGPUCheck(t *testing.T) {
 	withVulkan(t)
-	output := testkit.Output(t, exec.Command("go", "run", "tokgauge/internal/gpucheck", "-program", program, "-model", "SmolLM2 135M", "-tokens", "8"))
-	assert.Regexp(t, `llvmpipe.*\) +[\d.]+ +[\d.]+ +[\d.]+ +\d+% +unknown +unknown\n`, output)
+	check := func(u *user) string {
+		command := exec.Command("go", "run", "tokgauge/internal/gpucheck", "-program", program, "-model", "SmolLM2 135M", "-tokens", "6")
+		command.Env = append(os.Environ(), u.env...)
+		return testkit.Output(t, command)
+	}
+	assert.Regexp(t, `llvmpipe.*\) +[\d.]+ +[\d.]+ +[\d.]+ +\d+% +unknown +unknown\n`, check(&user{tb: t}))
+
+	devices, err := bundled().Devices(t.Context())
+	require.NoError(t, err)
+	asH100 := (&user{tb: t}).withNVML().with("NVML_TEST_SECOND_UUID=" + devices[0].UUID)
+	assert.Regexp(t, `H100.* 3,?352 +\d+% +88% +71%\n`, check(asH100), "the stand-in's counters, found by the device's UUID")
 }

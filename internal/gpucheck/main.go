@@ -61,7 +61,7 @@ func check() error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(home)
+	defer func() { _ = os.RemoveAll(home) }()
 	run := func(args ...string) ([]byte, error) {
 		command := exec.Command(*program, append(args, "--json")...)
 		command.Env, command.Stderr = append(os.Environ(), "TOKGAUGE_HOME="+home), os.Stderr
@@ -127,8 +127,8 @@ func (r reply) print() error {
 		return format(*value)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "GPU\tTOK/S\tGB/S USED\tGB/S PEAK\tOUR BANDWIDTH\tMEMORY BUSY (NVML)\tBANDWIDTH (GPM)")
-	fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", memory.Name, show(r.Speed, units.Number), show(memory.Used, units.Number), show(memory.Peak, units.Number),
+	_, _ = fmt.Fprintln(table, "GPU\tTOK/S\tGB/S USED\tGB/S PEAK\tOUR BANDWIDTH\tMEMORY BUSY (NVML)\tBANDWIDTH (GPM)")
+	_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", memory.Name, show(r.Speed, units.Number), show(memory.Used, units.Number), show(memory.Peak, units.Number),
 		show(r.Share, units.Percent), show(busiest.Busy, units.Percent), show(busiest.GPM, units.Percent))
-	return table.Flush()
+	return table.Flush() // which reports any fault of writing
 }

@@ -45,7 +45,9 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned size) {
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned size) {
-    snprintf(uuid, size, "GPU-%d", INDEX(device));
+    const char *second = getenv("NVML_TEST_SECOND_UUID");
+    if (second && INDEX(device) == 1) snprintf(uuid, size, "%s", second);
+    else snprintf(uuid, size, "GPU-%d", INDEX(device));
     return NVML_SUCCESS;
 }
 
