@@ -178,7 +178,7 @@ func BenchmarkSpeculation(b *testing.B) {
 				require.NoError(b, err)
 				var guessed readout.Reading
 				speed := func(speculate bool) float64 {
-					request := asking(task[1], 96)
+					request := asking(task[1], 64)
 					request.Speculate = speculate
 					reading := generated(b, backend, request)
 					if speculate {
