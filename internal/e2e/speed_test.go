@@ -127,11 +127,15 @@ func TestAChatsCacheOutlastsASwitchToAnother(t *testing.T) {
 	second.Uncached = true
 	assert.Equal(t, generated(t, backend, second).Text, back.Text)
 
-	alike := asking(logbook(1, 4), 2) // it starts as the first chat does
-	alike.SpareBytes = units.GiB
-	generated(t, backend, chat(4, units.GiB))
-	assert.Greater(t, *generated(t, backend, alike).Run.CachedTokens, 90)
-	assert.Greater(t, *generated(t, backend, chat(1, units.GiB)).Run.CachedTokens, 190, "lending its start must not cost a chat the rest")
+	roomy := func(number, sentences int) readout.Run {
+		request := asking(logbook(number, sentences), 2)
+		request.SpareBytes = units.GiB
+		return generated(t, backend, request).Run
+	}
+	long := roomy(4, 16)
+	roomy(5, 1)
+	assert.Greater(t, *roomy(4, 5).CachedTokens, 90, "a chat that starts alike")
+	assert.Equal(t, *long.PromptTokens-1, *roomy(4, 16).CachedTokens, "lending its start must not cost a chat the rest")
 }
 
 // BenchmarkSecondTurn is the first token's wait with a chat of 2,000 tokens read
