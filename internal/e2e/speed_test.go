@@ -14,7 +14,6 @@ import (
 	"tokgauge/hw"
 	"tokgauge/inference"
 	"tokgauge/inference/worker"
-	"tokgauge/internal/blueprint"
 	"tokgauge/internal/units"
 )
 
@@ -25,7 +24,7 @@ The village library opens at nine on weekdays and at ten on Saturdays. Members m
 	`The reading room upstairs is kept quiet, and food is not allowed there. On the first Monday of each month the library stays open untill eight, ` +
 	`and a volunteer is on hand to help with computers and printing.`
 
-// logbook has about 19 tokens a sentence. Each number gives another text.
+// logbook has about 17 tokens a sentence. Each number gives another text.
 func logbook(number, sentences int) (text string) {
 	for day := range sentences {
 		text += fmt.Sprintf("Keeper %d wrote on day %d that the wind blew from the %s. ", number, day+1, []string{"north", "east", "south", "west"}[day%4])
@@ -92,9 +91,7 @@ func TestTheReadoutCountsGuessesAndPasses(t *testing.T) {
 	assert.Equal(t, plain["text"], drafted["text"])
 	assert.Positive(t, drafted.number("acceptance_rate"))
 
-	foreign := filepath.Join(t.TempDir(), "foreign.gguf")
-	design := blueprint.Blueprint{Architecture: "llama", Layers: 1, Width: 64, FeedForward: 64, Heads: 1, KVHeads: 1, HeadSize: 64, Vocabulary: 320, ContextTokens: 4096}
-	require.NoError(t, design.WriteRandom(foreign, "Q8_0"))
+	foreign := tinyModel(t)
 	for complaint, flags := range map[string][]string{
 		"another vocabulary":         {"--draft", foreign},
 		"must be a GGUF file":        {"--draft", "ollama:small"},
@@ -149,7 +146,7 @@ func BenchmarkSecondTurn(b *testing.B) {
 	}
 	var direct, switched []float64
 	for round := range rounds {
-		chat := asking(logbook(round, 104), 2)
+		chat := asking(logbook(round, 110), 2)
 		require.InDelta(b, 2000, *generated(b, backend, chat).Run.PromptTokens, 100)
 		chat = followUp(chat, "Noted.")
 		cached := wait(chat)

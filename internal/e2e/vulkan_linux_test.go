@@ -78,7 +78,7 @@ func TestVulkansProbabilitiesAreTheCPUs(t *testing.T) {
 			mean += each / float64(len(scores.Divergence))
 		}
 		t.Logf("with %.0f%% on the device, the KL divergence from the CPU is %.5f", 100*loaded.Placement.GPUShare, mean)
-		assert.Less(t, mean, 0.005, "about what Q8_0 itself loses")
+		assert.Less(t, mean, 0.01, "the CPU rounds its inputs to 8 bits, which alone costs a few thousandths")
 	}
 }
 
@@ -91,7 +91,7 @@ func TestVulkanWithoutADriverLeavesTheCPU(t *testing.T) {
 
 func TestVulkanAgainstTheCPUInABenchmark(t *testing.T) {
 	withVulkan(t)
-	report := newUser(t).json("bench", quantized(t, starter(t), "Q8_0"), "--device", "both", "--repeat", "1", "--prompt-tokens", "40", "--output-tokens", "4", "--ctx", "256")
+	report := newUser(t).json("bench", tinyModel(t), "--device", "both", "--repeat", "1", "--prompt-tokens", "40", "--output-tokens", "4", "--ctx", "256")
 	assert.Equal(t, "CPU", report.item("results", 0)["device"])
 	assert.Contains(t, report.item("results", 1)["device"], "llvmpipe")
 	assert.Equal(t, "Bundled engine", report.item("results", 1)["engine"])
