@@ -91,7 +91,7 @@ func TestVulkanWithoutADriverLeavesTheCPU(t *testing.T) {
 
 func TestVulkanAgainstTheCPUInABenchmark(t *testing.T) {
 	withVulkan(t)
-	report := newUser(t).json("bench", tinyModel(t), "--device", "both", "--repeat", "1", "--prompt-tokens", "40", "--output-tokens", "4", "--ctx", "256")
+	report := newUser(t).json("bench", tinyModel(t), "--device", "both", "--repeat", "1", "--prompt-tokens", "40", "--output-tokens", "4", "--ctx", "1024")
 	assert.Equal(t, "CPU", report.item("results", 0)["device"])
 	assert.Contains(t, report.item("results", 1)["device"], "llvmpipe")
 	assert.Equal(t, "Bundled engine", report.item("results", 1)["engine"])
@@ -104,10 +104,10 @@ func TestVulkanPassesTheGPUCheck(t *testing.T) {
 		command.Env = append(os.Environ(), u.env...)
 		return testkit.Output(t, command)
 	}
-	assert.Regexp(t, `llvmpipe.*\) +[\d.]+ +[\d.]+ +[\d.]+ +\d+% +unknown +unknown\n`, check(&user{tb: t}))
+	assert.Regexp(t, `llvmpipe.*\) +[\d.]+ +[\d.]+ +[\d.]+ +\d+% +unknown +unknown$`, check(&user{tb: t}))
 
 	devices, err := bundled().Devices(t.Context())
 	require.NoError(t, err)
 	asH100 := (&user{tb: t}).withNVML().with("NVML_TEST_SECOND_UUID=" + devices[0].UUID)
-	assert.Regexp(t, `H100.* 3,?352 +\d+% +88% +71%\n`, check(asH100), "the stand-in's counters, found by the device's UUID")
+	assert.Regexp(t, `H100.* 3,?352 +\d+% +88% +71%$`, check(asH100), "the stand-in's counters, found by the device's UUID")
 }
