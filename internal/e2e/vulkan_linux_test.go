@@ -91,7 +91,7 @@ func TestVulkanWithoutADriverLeavesTheCPU(t *testing.T) {
 
 func TestVulkanAgainstTheCPUInABenchmark(t *testing.T) {
 	withVulkan(t)
-	report := newUser(t).json("bench", tinyModel(t), "--device", "both", "--repeat", "1", "--prompt-tokens", "40", "--output-tokens", "4", "--ctx", "1024")
+	report := decode(t, newUser(t).run("", "bench", tinyModel(t), "--json", "--device", "both", "--repeat", "1", "--prompt-tokens", "40", "--output-tokens", "4", "--ctx", "1024").stdout)
 	assert.Equal(t, "CPU", report.item("results", 0)["device"])
 	assert.Contains(t, report.item("results", 1)["device"], "llvmpipe")
 	assert.Equal(t, "Bundled engine", report.item("results", 1)["engine"])
