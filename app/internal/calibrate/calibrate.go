@@ -56,8 +56,8 @@ func Run(ctx context.Context, host worker.Host, folder string, report func(job.P
 	for _, d := range append(main, rare[0]) {
 		needed += d.work().BundledNeed(d.contextTokens(), 1, threads).Total()
 	}
-	if free := host.FreeMemory(); 0 < free && free < needed {
-		return predict.Calibration{}, fmt.Errorf("calibrating needs %s of memory, but only %s is free; close other programs", units.Size(needed), units.Size(free))
+	if err := checkRoom(host, "calibrating", needed); err != nil {
+		return predict.Calibration{}, err
 	}
 	s := &session{ctx: ctx, host: host, folder: folder}
 	defer s.close()
@@ -71,6 +71,13 @@ func Run(ctx context.Context, host worker.Host, folder string, report func(job.P
 	calibration := predict.Calibrate(timed, threads, s.strain.IsBusy())
 	calibration.Date = time.Now().UTC().Truncate(time.Second)
 	return calibration, nil
+}
+
+func checkRoom(host worker.Host, doing string, neededBytes int64) error {
+	if free := host.FreeMemory(); 0 < free && free < neededBytes {
+		return fmt.Errorf("%s needs %s of memory, but only %s is free; close other programs", doing, units.Size(neededBytes), units.Size(free))
+	}
+	return nil
 }
 
 // probeBytes is what a probe reads for a token: well beyond the processor's cache.

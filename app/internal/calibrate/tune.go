@@ -2,14 +2,12 @@ package calibrate
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"tokgauge/app/job"
 	"tokgauge/app/result"
 	"tokgauge/inference/worker"
 	"tokgauge/internal/predict"
-	"tokgauge/internal/units"
 )
 
 // Trial is the speeds on one number of threads, in tok/s, with one of each for each round.
@@ -37,8 +35,8 @@ func TryThreads(ctx context.Context, host worker.Host, folder string, counts []i
 	d := wide("Q4_K", probeBytes())
 	d.conditions = predict.Conditions{PromptTokens: 64, OutputTokens: 24}
 	needed := int64(len(counts)) * d.work().BundledNeed(d.contextTokens(), 1, host.Threads).Total()
-	if free := host.FreeMemory(); 0 < free && free < needed {
-		return nil, false, fmt.Errorf("tuning needs %s of memory, but only %s is free; close other programs", units.Size(needed), units.Size(free))
+	if err := checkRoom(host, "tuning", needed); err != nil {
+		return nil, false, err
 	}
 	s := &session{ctx: ctx, host: host, folder: folder}
 	defer s.close()
