@@ -16,8 +16,11 @@ type Bearer struct {
 
 // RoundTrip implements http.RoundTripper.
 func (b Bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	// llama-server closes a connection after a stream without saying so. This
+	// entry, which is not sent, lets Go repeat a POST that met such a connection.
+	request.Header["Idempotency-Key"] = nil
 	if b.Key != "" && request.URL.Host == b.Host.Host && request.URL.Scheme == b.Host.Scheme {
-		request = request.Clone(request.Context())
 		request.Header.Set("Authorization", "Bearer "+b.Key)
 	}
 	return http.DefaultTransport.RoundTrip(request)
