@@ -1,22 +1,43 @@
 # no_animations steadies the caret, whose blinking would take CPU from the model.
 TAGS := no_animations
 STARTER := SmolLM2-135M-Instruct
+# WINDOW=off builds the command line alone, which needs no X11 or OpenGL.
+NO_WINDOW := $(filter off,$(WINDOW))
+PROGRAM_TAGS := $(if $(NO_WINDOW),nowindow,$(TAGS))
+VERSION := $(shell sed -n 's/^ *Version = "\(.*\)"/\1/p' FyneApp.toml)
+PACKAGE := tokgauge-$(VERSION)-linux-$(shell uname -m)$(if $(NO_WINDOW),-no-window)
+# These start the program, which the race detector would not see, or compile llama.cpp.
+NO_RACE := tokgauge tokgauge/inference/llama tokgauge/internal/e2e
+RACE = $(filter-out $(NO_RACE),$(shell go list ./...))
 
-.PHONY: build run test test-vulkan lint bench bench-peers gpu-check clean
+.PHONY: build run install uninstall package test test-vulkan fuzz lint bench bench-peers gpu-check clean
 
 # GPU=cuda, vulkan or off overrides the search for a GPU, until GPU=auto is given.
 build:
-	@scripts/packages.sh build
+	@scripts/packages.sh $(if $(NO_WINDOW),no-window,build)
 	@scripts/kernels.sh
 	@scripts/gpu.sh choose $(GPU)
 	@test -e bin/tokgauge || echo "Compiling TokGauge; the first time takes several minutes."
-	go build -tags $(TAGS) -o bin/tokgauge .
+	go build -tags $(PROGRAM_TAGS) -o bin/tokgauge .
 
 run: build
-	@if [ "$$(uname -s)" != Linux ] || [ -n "$$DISPLAY" ]; then bin/tokgauge; else \
-		echo "There is no display, so here is one reply from the starter model in the terminal."; \
+	@if [ -z "$(NO_WINDOW)" ] && { [ "$$(uname -s)" != Linux ] || [ -n "$$DISPLAY" ]; }; then bin/tokgauge; else \
+		echo "There is no window here, so here is one reply from the starter model in the terminal."; \
 		bin/tokgauge pull >/dev/null && \
 		bin/tokgauge chat $(STARTER) "Why is the sky blue? Answer briefly." --max-tokens 200 --no-save; fi
+
+# PREFIX is ~/.local, or /usr/local for root. DESTDIR goes in front of it.
+install: build
+	@scripts/stage.sh build/stage $(PROGRAM_TAGS) bin/kernels
+	@build/stage/install.sh
+
+uninstall:
+	@scripts/install.sh --uninstall
+
+package: build
+	@scripts/kernels.sh all
+	@scripts/stage.sh build/$(PACKAGE) $(PROGRAM_TAGS) build/all-kernels
+	tar -C build --owner=0 --group=0 -czf build/$(PACKAGE).tar.gz $(PACKAGE)
 
 # The tests build the program, which Go's test cache does not see: hence -count.
 test: build
@@ -24,7 +45,8 @@ test: build
 	@scripts/tool.sh ollama
 	@scripts/tool.sh llama-server
 	@scripts/jinja2.sh
-	go test -tags $(TAGS) -count=1 -timeout 20m ./...
+	go test -tags $(TAGS) -race $(RACE)
+	go test -tags $(TAGS) -count=1 -timeout 20m $(NO_RACE)
 
 # Offloads to Mesa's software device. Its back end takes 10 minutes and 4 GB to build.
 test-vulkan: build
@@ -32,10 +54,17 @@ test-vulkan: build
 	@scripts/gpu.sh vulkan
 	CI=true TEST_VULKAN=1 go test -tags $(TAGS) -count=1 -timeout 20m -v -run Vulkan ./internal/e2e
 
+# FUZZTIME is for each parser. make test runs only their seeds.
+fuzz:
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) "$${file%/*}" || exit 1; done
+
 lint:
 	@scripts/packages.sh build
 	@test -z "$$(gofmt -l .)" || { echo "Not gofmt-formatted:"; gofmt -l .; exit 1; }
 	go vet -tags $(TAGS) ./...
+	go vet -tags nowindow .
+	for system in darwin/arm64 windows/amd64; do CGO_ENABLED=0 GOOS=$${system%/*} GOARCH=$${system#*/} go build . ./ui || exit 1; done
 	@scripts/tool.sh golangci-lint
 	build/tools/golangci-lint/bin/golangci-lint run --build-tags $(TAGS) ./...
 
@@ -43,7 +72,7 @@ bench: build
 	@scripts/packages.sh test
 	@scripts/tool.sh ollama
 	@scripts/tool.sh llama-server
-	go test -tags $(TAGS) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h ./internal/e2e
+	go test -tags $(TAGS) -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 2h -p 1 ./ui ./internal/e2e
 
 # PEERS picks some of the files by a pattern, such as starter or 1B-Q4.
 bench-peers: build

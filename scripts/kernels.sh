@@ -1,6 +1,7 @@
 #!/bin/sh
 # Builds ggml's CPU back end for this processor into bin/kernels, with our own
 # kernels in it. The copy that cgo compiles has no AVX2, and is several times slower.
+# With "all" it builds one for every kind of processor, into build/all-kernels.
 set -eu
 
 has() { for flag; do grep -qw "$flag" /proc/cpuinfo || return 1; done; }
@@ -18,14 +19,17 @@ case "$(uname -s) $(uname -m)" in
 *) target=ggml-cpu ;;
 esac
 
+kernels=bin/kernels work=build/kernels wait="a minute or two"
+[ "${1:-}" != all ] || target=ggml-cpu kernels=build/all-kernels work=build/kernels-all wait="about six minutes on two cores"
+
 . scripts/backend.sh
 ours=inference/llama/x86
 stamp="$source $target $(cat "$0" scripts/backend.sh "$ours"/*.* | cksum)"
-[ "$(cat bin/kernels/.built 2>/dev/null)" != "$stamp" ] || exit 0
+[ "$(cat "$kernels/.built" 2>/dev/null)" != "$stamp" ] || exit 0
 
-echo "Building the tuned kernels ($target); this takes a minute or two."
-build_backend "$ours" build/kernels "$target" -DOLLAMA_SOURCE="$source" -DGGML_CPU_REPACK=ON "$no_cuda" "$no_vulkan"
-mkdir -p bin/kernels
-rm -f bin/kernels/libggml-*
-cp -P build/kernels/lib/ollama/libggml-* bin/kernels/
-echo "$stamp" >bin/kernels/.built
+echo "Building the tuned kernels ($target); this takes $wait."
+build_backend "$ours" "$work" "$target" -DOLLAMA_SOURCE="$source" -DGGML_CPU_REPACK=ON "$no_cuda" "$no_vulkan"
+mkdir -p "$kernels"
+rm -f "$kernels"/libggml-*
+cp -P "$work"/lib/ollama/libggml-* "$kernels/"
+echo "$stamp" >"$kernels/.built"

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Checks for the system packages that a purpose needs: "build", "test", "vulkan" or "test-vulkan".
+# Checks for the system packages that a purpose needs: "no-window", "build", "test", "vulkan" or "test-vulkan".
 # Installs the missing ones on Debian and Ubuntu; elsewhere it names them.
 set -eu
 
@@ -14,17 +14,16 @@ installed() { dpkg-query -W -f '${Status}' "$1" | grep -q 'ok installed'; }
 need gcc command -v cc
 need g++ command -v c++
 need cmake command -v cmake
-if [ "$(uname -s)" = Linux ]; then
+! command -v dpkg-query >/dev/null || need ca-certificates installed ca-certificates
+if [ "$(uname -s)" = Linux ] && [ "$1" != no-window ]; then
 	need pkg-config command -v pkg-config
 	need libgl-dev pkg-config --exists gl
 	for library in x11 xcursor xi xinerama xrandr xxf86vm; do
 		need "lib$library-dev" pkg-config --exists "$library"
 	done
-	if command -v dpkg-query >/dev/null; then
-		need ca-certificates installed ca-certificates
-		need libgl1-mesa-dri installed libgl1-mesa-dri
-	fi
+	! command -v dpkg-query >/dev/null || need libgl1-mesa-dri installed libgl1-mesa-dri
 	if [ "$1" = test ]; then
+		need git command -v git
 		need xvfb command -v Xvfb
 		need xdotool command -v xdotool
 		need xclip command -v xclip

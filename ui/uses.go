@@ -57,10 +57,12 @@ func (w *window) editTargets(use result.Use, changed func()) {
 			if err := use.Validate(); err != nil {
 				return err
 			}
-			targets := map[string]result.Use{}
-			maps.Copy(targets, store.Targets.Get(w.app.Store))
-			targets[use.Name] = use
-			return store.Targets.Set(w.app.Store, targets)
+			return store.Targets.Update(w.app.Store, func(stored map[string]result.Use) map[string]result.Use {
+				targets := map[string]result.Use{}
+				maps.Copy(targets, stored)
+				targets[use.Name] = use
+				return targets
+			})
 		},
 		then: changed})
 }

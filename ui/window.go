@@ -80,10 +80,7 @@ func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput
 		w.models.rescan()
 		w.models.watchOllama()
 		go w.doze(waitForInput)
-		go func() {
-			<-interrupts
-			fyne.Do(w.Close)
-		}()
+		go closeOn(interrupts, w)
 	})
 	w.ShowAndRun()
 	return w.chat.saveDrafts()

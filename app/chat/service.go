@@ -4,6 +4,7 @@ package chat
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"tokgauge/app/store"
 	"tokgauge/hw"
 	"tokgauge/inference"
+	"tokgauge/internal/textfile"
 )
 
 // Surroundings are what a Service works with.
@@ -52,6 +54,9 @@ func NewService(surroundings Surroundings) *Service { return &Service{Surroundin
 // Send saves a question below the message parentID, 0 at the start of a chat,
 // and starts the reply. Sending below an earlier message is an edit.
 func (s *Service) Send(chat store.Chat, parentID int64, question string) (*Reply, error) {
+	if len(question) > textfile.MaxBytes {
+		return nil, fmt.Errorf("the message %w; send a part of it", textfile.ErrTooLarge)
+	}
 	question = norm.NFC.String(strings.ToValidUTF8(strings.ReplaceAll(question, "\r\n", "\n"), "\uFFFD"))
 	if strings.TrimSpace(question) == "" {
 		return nil, errors.New("the message is empty; write something to send")

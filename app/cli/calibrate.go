@@ -33,6 +33,7 @@ type rateJSON struct {
 func (s *session) calibrateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "calibrate", Short: "Measure this machine for \"fit\", in about a minute and with no model", Args: arguments(0, 0),
+		Example: "  tokgauge calibrate",
 		RunE: s.withApp(func([]string) error {
 			if err := s.finish(s.app.Fit.Calibrate()); err != nil {
 				return err

@@ -29,6 +29,8 @@ type Environment struct {
 	Interrupts <-chan os.Signal
 	// OpenWindow shows the window until it is closed.
 	OpenWindow func(*app.App, <-chan os.Signal) error
+	// ShowFailure, if set, tells someone who has no terminal why the window does not open.
+	ShowFailure func(error, <-chan os.Signal)
 }
 
 // session is one run of a command.
@@ -48,13 +50,15 @@ func Run(args []string, env Environment) int {
 		Use:           "tokgauge",
 		Short:         "Chat with local language models and see how fast they really run",
 		Long:          "Chat with local language models and see how fast they really run.\nWith no command, TokGauge opens its window.",
-		Example:       "  tokgauge pull\n  tokgauge chat SmolLM2-135M-Instruct \"Why is the sky blue?\"\n  tokgauge hw",
+		Example:       "  tokgauge pull\n  tokgauge chat SmolLM2-135M-Instruct \"Why is the sky blue?\"\n  tokgauge fit\n  source <(tokgauge completion bash)",
 		SilenceErrors: true, SilenceUsage: true, DisableSuggestions: true,
-		RunE: s.withApp(func([]string) error { return s.OpenWindow(s.app, s.Interrupts) }),
+		Version: app.Version(),
+		RunE:    s.openWindow,
 	}
 	root.PersistentFlags().BoolVar(&s.json, "json", false, "print one JSON value on standard output")
 	root.AddCommand(s.chatCommand(), s.pullCommand(), s.modelsCommand(), s.quantizeCommand(), s.serversCommand(),
 		s.fitCommand(), s.calibrateCommand(), s.tuneCommand(), s.predictionsCommand(), s.catalogueCommand(), s.benchCommand(), s.compareCommand(), s.resultsCommand(), s.hwCommand())
+	addCompletions(root)
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if invalid, _, found := strings.Cut(err.Error(), ": strconv."); found {
 			return fmt.Errorf("%s; write plain digits, such as 4096, or true or false for a switch", invalid)
@@ -75,11 +79,22 @@ func Run(args []string, env Environment) int {
 	return 0
 }
 
+func (s *session) openWindow(command *cobra.Command, args []string) error {
+	err := s.withApp(func([]string) error { return s.OpenWindow(s.app, s.Interrupts) })(command, args)
+	if s.app == nil && s.ShowFailure != nil && !isTerminal(s.Stderr) {
+		s.ShowFailure(err, s.Interrupts)
+	}
+	return err
+}
+
 // withApp opens the app only for a command that runs, not for help or mistakes.
 func (s *session) withApp(run func(args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) (err error) {
 		if s.app, err = app.Open(); err != nil {
 			return err
+		}
+		if rescue := s.app.Store.Rescue(); rescue != "" {
+			s.notef("Warning: %s", rescue)
 		}
 		return errors.Join(run(args), s.app.Close())
 	}

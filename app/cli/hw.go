@@ -62,7 +62,8 @@ func newGPUsJSON(sample hw.Sample) []gpuJSON {
 }
 
 func (s *session) hwCommand() *cobra.Command {
-	command := &cobra.Command{Use: "hw", Short: "Show this machine's processor, memory bandwidth and GPUs", Args: arguments(0, 0)}
+	command := &cobra.Command{Use: "hw", Short: "Show this machine's processor, memory bandwidth and GPUs", Args: arguments(0, 0),
+		Example: "  tokgauge hw --explain\n  tokgauge hw --measure --json"}
 	measure := command.Flags().Bool("measure", false, "measure the RAM bandwidth again instead of using the stored figure")
 	explain := command.Flags().Bool("explain", false, "say what each figure means")
 	command.RunE = s.withApp(func([]string) error {

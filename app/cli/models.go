@@ -51,7 +51,8 @@ func newModelsJSON(models []library.Model) []modelJSON {
 func (s *session) modelsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "models", Short: "List the models on this machine and on saved servers", Args: arguments(0, 0),
-		Long: "List the models in TokGauge's folder, in added folders, in the Hugging Face cache,\nin LM Studio's folder and Ollama's store, and on Ollama and saved servers.",
+		Long:    "List the models in TokGauge's folder, in added folders, in the Hugging Face cache,\nin LM Studio's folder and Ollama's store, and on Ollama and saved servers.",
+		Example: "  tokgauge models\n  tokgauge models add ~/Downloads\n  tokgauge models delete SmolLM2-135M-Instruct-Q8_0",
 	}
 	folders := command.Flags().StringArray("dir", nil, "also list the GGUF files in this folder")
 	command.RunE = s.withApp(func([]string) (err error) {

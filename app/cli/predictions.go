@@ -39,6 +39,7 @@ type testJSON struct {
 func (s *session) predictionsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "predictions", Short: "Show the track record: each prediction beside what was then measured", Args: arguments(0, 0),
+		Example: "  tokgauge predictions --json",
 		RunE: s.withApp(func([]string) error {
 			var output []recordJSON
 			for _, machine := range s.app.Fit.Machines() {

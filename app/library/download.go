@@ -56,9 +56,9 @@ func (w work) download(offer Offer) (Model, error) {
 		return Model{}, err
 	}
 	if offer.Converts {
-		err = w.convert(folder, scratch, target)
+		err = w.convert(folder, scratch, target, downloadedAs(remote.version))
 	} else {
-		err = install(filepath.Join(folder, path.Base(offer.paths[0])), target)
+		err = w.install(filepath.Join(folder, path.Base(offer.paths[0])), target, downloadedAs(remote.version))
 	}
 	if err != nil && (w.ctx.Err() != nil || isDiskFull(err)) {
 		return Model{}, err // the download is sound, and is kept for the next try
@@ -66,8 +66,7 @@ func (w work) download(offer Offer) (Model, error) {
 	if err = errors.Join(err, os.RemoveAll(scratch)); err != nil {
 		return Model{}, err
 	}
-	model, err := w.describeFile(target)
-	return model, cmp.Or(err, w.noteOrigin(target, downloadedAs(remote.version)))
+	return w.describeFile(target)
 }
 
 // remoteFiles are an offer's files as the hub has them now.
@@ -130,8 +129,11 @@ func bytesIn(folder string, counts func(name string) bool) (total int64) {
 
 // install moves a model into place if its header is sound. The first shard goes
 // last, as a model counts as present by that.
-func install(source, target string) error {
+func (l *Library) install(source, target string, from origin) error {
 	if _, err := gguf.Read(source); err != nil {
+		return err
+	}
+	if err := l.noteOrigin(source, target, from); err != nil {
 		return err
 	}
 	targets := gguf.Shards(target)
@@ -143,14 +145,14 @@ func install(source, target string) error {
 	return nil
 }
 
-func (w work) convert(folder, scratch, target string) error {
+func (w work) convert(folder, scratch, target string, from origin) error {
 	w.report(job.Progress{Stage: "Converting to GGUF"})
 	converted := filepath.Join(scratch, filepath.Base(target))
 	defer os.Remove(converted)
 	if err := convert.ToGGUF(w.ctx, folder, converted); err != nil {
 		return err
 	}
-	return install(converted, target)
+	return w.install(converted, target, from)
 }
 
 // Convert makes an F16 file in the library from a folder of safetensors.
@@ -178,7 +180,7 @@ func (l *Library) Convert(folder string) *Task {
 		if err := cmp.Or(needSpace(w.folder, 2*weights), os.MkdirAll(scratch, 0o700)); err != nil {
 			return nil, err
 		}
-		if err := w.convert(folder, scratch, target); err != nil {
+		if err := w.convert(folder, scratch, target, ""); err != nil {
 			return nil, err
 		}
 		return one(w.describeFile(target))

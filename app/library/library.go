@@ -87,18 +87,22 @@ func CheckFolder(typed string) (string, error) {
 func (l *Library) Forget(typed string) error {
 	path := ExpandPath(typed)
 	for _, list := range []store.Setting[[]string]{store.OpenedFiles, store.Folders} {
-		if paths := list.Get(l.settings); slices.Contains(paths, path) {
-			return list.Set(l.settings, slices.DeleteFunc(paths, func(p string) bool { return p == path }))
+		if slices.Contains(list.Get(l.settings), path) {
+			return list.Update(l.settings, func(paths []string) []string {
+				return slices.DeleteFunc(paths, func(p string) bool { return p == path })
+			})
 		}
 	}
 	return fmt.Errorf("the path %s was never added; see \"tokgauge models\" for where each model lives", path)
 }
 
 func (l *Library) remember(list store.Setting[[]string], path string) error {
-	if paths := list.Get(l.settings); !slices.Contains(paths, path) {
-		return list.Set(l.settings, append(paths, path))
-	}
-	return nil
+	return list.Update(l.settings, func(paths []string) []string {
+		if slices.Contains(paths, path) {
+			return paths
+		}
+		return append(paths, path)
+	})
 }
 
 func (l *Library) owns(path string) bool {

@@ -23,25 +23,26 @@ func (o origin) isQuantized() bool { return strings.HasPrefix(string(o), quantiz
 
 func shortHash(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
-// originRecord returns where a file's origin is noted, and the start of a note
-// that is of this very file and not of an earlier one at its path.
-func (l *Library) originRecord(path string) (record, stamp string) {
-	return filepath.Join(l.folder, ".origins", shortHash(path)), fingerprint(path) + " "
+// originRecord is where a file's origin is noted. The note starts with the file's
+// fingerprint, so that it does not hold for another file at that path.
+func (l *Library) originRecord(path string) string {
+	return filepath.Join(l.folder, ".origins", shortHash(path))
 }
 
 func (l *Library) originOf(path string) origin {
-	record, stamp := l.originRecord(path)
-	text, _ := os.ReadFile(record) // without one it is unknown
-	if noted, ok := strings.CutPrefix(string(text), stamp); ok {
+	text, _ := os.ReadFile(l.originRecord(path)) // without one it is unknown
+	if noted, ok := strings.CutPrefix(string(text), fingerprint(path)+" "); ok {
 		return origin(noted)
 	}
 	return ""
 }
 
-func (l *Library) noteOrigin(path string, from origin) error {
-	record, stamp := l.originRecord(path)
+// noteOrigin is for a finished file that is about to be moved to target. After
+// the move would be too late, as a kill could leave the file without its note.
+func (l *Library) noteOrigin(finished, target string, from origin) error {
+	record := l.originRecord(target)
 	_ = os.MkdirAll(filepath.Dir(record), 0o700) // the write reports it
-	return os.WriteFile(record, []byte(stamp+string(from)), 0o600)
+	return os.WriteFile(record, []byte(fingerprint(finished)+" "+string(from)), 0o600)
 }
 
 // fingerprint tells models apart, fine-tunes of one shape too, from samples of

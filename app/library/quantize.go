@@ -127,9 +127,8 @@ func (w work) quantize(source Model, quant gguf.Quant, target string) (Model, er
 	if err != nil {
 		return Model{}, cmp.Or(needSpace(folder, 1<<20), err) // the engine calls a full disk a stream error
 	}
-	if err := install(partial, target); err != nil {
+	if err := w.install(partial, target, from); err != nil {
 		return Model{}, err
 	}
-	model, err := w.describeFile(target)
-	return model, cmp.Or(err, w.noteOrigin(target, from))
+	return w.describeFile(target)
 }

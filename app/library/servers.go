@@ -105,9 +105,11 @@ func AskServer(ctx context.Context, name, typedAddress, key string) (store.Serve
 
 // SaveServer saves a server in place of any other of its name.
 func (l *Library) SaveServer(server store.Server) error {
-	servers := append(slices.DeleteFunc(l.Servers(), isCalled(server.Name)), server)
-	slices.SortFunc(servers, func(a, b store.Server) int { return cmp.Compare(a.Name, b.Name) })
-	return store.Servers.Set(l.settings, servers)
+	return store.Servers.Update(l.settings, func(servers []store.Server) []store.Server {
+		servers = append(slices.DeleteFunc(servers, isCalled(server.Name)), server)
+		slices.SortFunc(servers, func(a, b store.Server) int { return cmp.Compare(a.Name, b.Name) })
+		return servers
+	})
 }
 
 // RemoveServer forgets a saved server and its key.
@@ -115,7 +117,7 @@ func (l *Library) RemoveServer(name string) error {
 	if _, found := l.SavedServer(name); !found {
 		return noSuchServer(name)
 	}
-	return store.Servers.Set(l.settings, slices.DeleteFunc(l.Servers(), isCalled(name)))
+	return store.Servers.Update(l.settings, func(servers []store.Server) []store.Server { return slices.DeleteFunc(servers, isCalled(name)) })
 }
 
 func noSuchServer(name string) error {

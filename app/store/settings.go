@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"database/sql"
 	"encoding/json"
 
 	"tokgauge/app/result"
@@ -30,7 +31,7 @@ var (
 	LlamaServer = Setting[string]{"llama_server"}
 	// HubToken is the user's Hugging Face token, for gated and private repositories.
 	HubToken = Setting[string]{"hub_token"}
-	// Drafts are the unsent messages by chat ID, as the window last closed.
+	// Drafts are the unsent messages by chat ID.
 	Drafts = Setting[map[int64]string]{"drafts"}
 	// Use is the name of the use that advice is given for.
 	Use = Setting[string]{"use"}
@@ -87,9 +88,11 @@ type TriedThreads struct {
 }
 
 // Get returns the stored value, or the zero value if there is none to read.
-func (k Setting[T]) Get(s *Store) (value T) {
+func (k Setting[T]) Get(s *Store) T { return k.read(s.db.QueryRow) }
+
+func (k Setting[T]) read(query func(string, ...any) *sql.Row) (value T) {
 	var text []byte
-	if s.db.QueryRow("SELECT value FROM settings WHERE key = ?", k.key).Scan(&text) == nil {
+	if query("SELECT value FROM settings WHERE key = ?", k.key).Scan(&text) == nil {
 		_ = json.Unmarshal(text, &value)
 	}
 	return value
@@ -97,11 +100,18 @@ func (k Setting[T]) Get(s *Store) (value T) {
 
 // Set stores a value.
 func (k Setting[T]) Set(s *Store, value T) error {
-	text, err := json.Marshal(value)
-	if err == nil {
-		_, err = s.db.Exec("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", k.key, string(text))
-	}
-	return saved(err)
+	return k.Update(s, func(T) T { return value })
+}
+
+// Update changes the stored value in one step, so that no other program's change is lost.
+func (k Setting[T]) Update(s *Store, change func(T) T) error {
+	return saved(s.transact(func(tx *sql.Tx) error {
+		text, err := json.Marshal(change(k.read(tx.QueryRow)))
+		if err == nil {
+			_, err = tx.Exec("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", k.key, string(text))
+		}
+		return err
+	}))
 }
 
 // FindUse returns a use with the user's own targets. An empty name means the one that was last chosen.

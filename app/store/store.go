@@ -62,20 +62,36 @@ var migrations = []string{`
 `}
 
 // Store is an open database. It is safe for concurrent use.
-type Store struct{ db *sql.DB }
+type Store struct {
+	db     *sql.DB
+	rescue string
+}
 
-// Open opens or creates the database at path.
+// Open opens or creates the database at path. A damaged one is set aside, which Rescue then tells of.
 func Open(path string) (*Store, error) {
-	// Made here so that it is private; SQLite's side files take the same mode.
-	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = file.Close() // nothing was written
+	s, err := openFile(path)
+	if errors.Is(err, errDamaged) {
+		s, err = rescue(path)
 	}
-	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	s, err := open(location.String())
 	if err != nil {
 		return nil, fmt.Errorf("the chat database %s cannot be opened: %w", path, err)
 	}
 	return s, nil
+}
+
+// Rescue says what became of a database that Open found damaged; it is "" otherwise.
+func (s *Store) Rescue() string { return s.rescue }
+
+func openFile(path string) (*Store, error) {
+	// Made here so that it is private; SQLite's side files take the same mode.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close() // nothing was written
+	}
+	return open(locationOf(path))
+}
+
+func locationOf(path string) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }
 
 // OpenTemporary returns a store that lives in memory only.
@@ -92,20 +108,44 @@ func open(location string) (*Store, error) {
 	}
 	db.SetMaxOpenConns(1)
 	s := &Store{db: db}
-	if err := s.transact(migrate); err != nil {
+	if err := s.prepare(); err != nil {
 		_ = db.Close() // the first error is the one to report
 		return nil, explain(err)
 	}
 	return s, nil
 }
 
-func migrate(tx *sql.Tx) error {
-	var version int
-	if err := tx.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+// prepare writes only to a sound database of an older format, so that one on a
+// full or read-only disk can still be read.
+func (s *Store) prepare() error {
+	version, err := formatOf(s.db.QueryRow)
+	if err != nil {
 		return err
 	}
-	if version > len(migrations) {
-		return errors.New("a newer TokGauge wrote it; upgrade TokGauge")
+	var verdict string
+	if err := s.db.QueryRow("PRAGMA quick_check(1)").Scan(&verdict); err != nil {
+		return err
+	}
+	switch {
+	case verdict != "ok":
+		return errDamaged
+	case version < len(migrations):
+		return s.transact(migrate)
+	}
+	return nil
+}
+
+func formatOf(query func(string, ...any) *sql.Row) (version int, err error) {
+	if err = query("PRAGMA user_version").Scan(&version); version > len(migrations) {
+		err = errNewer
+	}
+	return version, err
+}
+
+func migrate(tx *sql.Tx) error {
+	version, err := formatOf(tx.QueryRow) // another program may have been first
+	if err != nil {
+		return err
 	}
 	for ; version < len(migrations); version++ {
 		if _, err := tx.Exec(fmt.Sprintf("%s; PRAGMA user_version = %d", migrations[version], version+1)); err != nil {
@@ -113,20 +153,6 @@ func migrate(tx *sql.Tx) error {
 		}
 	}
 	return nil
-}
-
-// explain adds the remedy to the faults that a user can mend.
-func explain(err error) error {
-	cause, _ := errors.AsType[sqlite3.Error](err)
-	switch cause.Code {
-	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
-		return errors.New("it is damaged; move it aside to start a new one")
-	case sqlite3.ErrFull:
-		return errors.New("the disk is full; free some space")
-	case sqlite3.ErrReadonly, sqlite3.ErrCantOpen, sqlite3.ErrPerm:
-		return errors.New("it is not writable; change its permissions, or set TOKGAUGE_HOME to another folder")
-	}
-	return err
 }
 
 func (s *Store) transact(work func(*sql.Tx) error) error {
@@ -139,14 +165,6 @@ func (s *Store) transact(work func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
-}
-
-// saved wraps the outcome of a write for the user.
-func saved(err error) error {
-	if err != nil {
-		return fmt.Errorf("the chat database could not be written: %w", explain(err))
-	}
-	return nil
 }
 
 // Close closes the database.

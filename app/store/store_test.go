@@ -12,6 +12,7 @@ import (
 
 	"tokgauge/app/readout"
 	"tokgauge/inference"
+	"tokgauge/internal/testkit"
 )
 
 func openAt(t *testing.T, path string) *Store {
@@ -107,19 +108,31 @@ func TestSeveralProgramsCanCreateAndWriteAtOnce(t *testing.T) {
 	assert.Len(t, chats, 6)
 }
 
-func TestANewerOrDamagedDatabaseIsRefusedUntouched(t *testing.T) {
-	newer, damaged := newPath(t), newPath(t)
-	s := openAt(t, newer)
+func TestNoChangeToASettingIsLostBetweenPrograms(t *testing.T) {
+	path := newPath(t)
+	var writers sync.WaitGroup
+	for range 4 {
+		s := openAt(t, path)
+		writers.Go(func() {
+			for range 10 {
+				assert.NoError(t, Folders.Update(s, func(folders []string) []string { return append(folders, "f") }))
+			}
+		})
+	}
+	writers.Wait()
+	assert.Len(t, Folders.Get(openAt(t, path)), 40)
+}
+
+func TestANewerDatabaseIsRefusedUntouched(t *testing.T) {
+	path := newPath(t)
+	s := openAt(t, path)
 	_, err := s.db.Exec("PRAGMA user_version = 99")
 	require.NoError(t, err)
 	require.NoError(t, s.Close())
-	require.NoError(t, os.WriteFile(damaged, []byte("this was once a database, and is long enough to be read"), 0o600))
-
-	for path, want := range map[string]string{newer: "a newer TokGauge", damaged: "damaged"} {
-		before, _ := os.ReadFile(path)
-		_, err := Open(path)
-		assert.ErrorContains(t, err, want)
-		after, _ := os.ReadFile(path)
-		assert.Equal(t, before, after)
-	}
+	before := testkit.Content(t, path)
+	_, err = Open(path)
+	assert.ErrorContains(t, err, "a newer TokGauge")
+	assert.Equal(t, before, testkit.Content(t, path))
+	files, _ := os.ReadDir(filepath.Dir(path))
+	assert.Len(t, files, 1)
 }

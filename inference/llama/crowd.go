@@ -68,7 +68,10 @@ func (c *crowd) admit(user int, at time.Duration) error {
 	}
 	request := c.waiting[user][0]
 	c.waiting[user] = c.waiting[user][1:]
-	tokens, _ := c.encoder.Encode(request.Messages)
+	tokens, _, err := c.encoder.Encode(request.Messages)
+	if err != nil {
+		return err
+	}
 	limit, err := c.replyRoom(request, tokens)
 	if err == nil {
 		c.streams = append(c.streams, &stream{

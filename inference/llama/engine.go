@@ -51,7 +51,10 @@ func (e *Engine) Tokenize(text string) []int32 { return e.model.vocab.tokenize(t
 // Generate streams a reply from the loaded model. Token times count from received.
 func (e *Engine) Generate(ctx context.Context, request inference.Request, received time.Time, observer inference.Observer) (inference.Timing, error) {
 	defer abortWith(ctx)()
-	tokens, rendered := e.encoder.Encode(request.Messages)
+	tokens, rendered, err := e.encoder.Encode(request.Messages)
+	if err != nil {
+		return inference.Timing{}, err
+	}
 	room, err := e.replyRoom(request, tokens)
 	if err != nil {
 		return inference.Timing{}, err

@@ -11,6 +11,7 @@ import (
 	"tokgauge/inference"
 	"tokgauge/inference/gguf"
 	"tokgauge/inference/internal/room"
+	"tokgauge/inference/internal/stall"
 )
 
 // Backend runs one of a server's models.
@@ -48,7 +49,10 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, _ fun
 	before, listed := b.running(ctx)
 	began := time.Now()
 	// A chat request with no messages only loads.
-	if err := b.server.client.Chat(ctx, b.newRequest(inference.Sampling{}), func(api.ChatResponse) error { return nil }); err != nil {
+	err := stall.Generate(ctx, b.server.title(), nil, func(ctx context.Context, _ inference.Observer) error {
+		return b.server.client.Chat(ctx, b.newRequest(inference.Sampling{}), func(api.ChatResponse) error { return nil })
+	})
+	if err != nil {
 		return inference.Loaded{}, b.server.explain(err, b.model)
 	}
 	took := time.Since(began)

@@ -9,6 +9,8 @@ import (
 	"github.com/ollama/ollama/api"
 
 	"tokgauge/inference"
+	"tokgauge/inference/internal/stall"
+	"tokgauge/internal/web"
 )
 
 var errCutOff = errors.New("the connection to Ollama ended in the middle of the reply; check that it is still running, then retry")
@@ -26,12 +28,17 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 	b.cacheEmpty = false
 
 	tapped, tail := withTail(ctx)
-	reply := stream{observer: observer, began: time.Now()}
-	err := b.server.client.Chat(tapped, chat, reply.receive)
+	var reply stream
+	err := stall.Generate(tapped, b.server.title(), observer, func(ctx context.Context, observer inference.Observer) error {
+		reply = stream{observer: observer, began: time.Now()}
+		return b.server.client.Chat(ctx, chat, reply.receive)
+	})
 	switch {
 	case reply.final != nil:
 	case ctx.Err() != nil: // the client returns nil for a cancelled stream
 		return inference.Timing{}, ctx.Err()
+	case tail.lineBytes >= web.MaxLineBytes:
+		return inference.Timing{}, web.ErrLongLine
 	case err == nil, strings.HasPrefix(err.Error(), "{"): // or it quotes the half frame
 		return inference.Timing{}, errCutOff
 	case strings.Contains(err.Error(), "context length"), strings.Contains(err.Error(), "context size"):

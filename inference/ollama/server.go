@@ -15,6 +15,7 @@ import (
 	"github.com/ollama/ollama/api"
 	"github.com/ollama/ollama/envconfig"
 
+	"tokgauge/inference/internal/stall"
 	"tokgauge/internal/web"
 )
 
@@ -91,10 +92,15 @@ func (s *Server) IsLocal(ctx context.Context) bool {
 	})
 }
 
+func (s *Server) title() string { return "the Ollama at " + s.bearer.Host.Host }
+
 // explain turns a client error into one sentence with the cause and what to do.
 func (s *Server) explain(err error, model string) error {
 	if errors.Is(err, context.Canceled) {
 		return context.Canceled
+	}
+	if stall.Is(err) {
+		return err
 	}
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
 		return fmt.Errorf("no Ollama server answers at %s; start it with \"ollama serve\", or check the address", s.bearer.Host.Host)

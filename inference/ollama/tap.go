@@ -10,7 +10,11 @@ import (
 
 // streamTail keeps the end of a response, to read from its final frame the
 // cached-token count that newer servers send and the pinned client drops.
-type streamTail struct{ text []byte }
+type streamTail struct {
+	text []byte
+	// lineBytes is the length of the unfinished line.
+	lineBytes int
+}
 
 type tailKey struct{}
 
@@ -24,6 +28,10 @@ func (t *streamTail) Write(p []byte) (int, error) {
 	if t.text = append(t.text, p...); len(t.text) > 2*keep {
 		t.text = bytes.Clone(t.text[len(t.text)-keep:])
 	}
+	if end := bytes.LastIndexByte(p, '\n'); end >= 0 {
+		t.lineBytes = -end - 1
+	}
+	t.lineBytes += len(p)
 	return len(p), nil
 }
 

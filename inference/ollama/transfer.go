@@ -9,8 +9,11 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/ollama/ollama/api"
+
+	"tokgauge/inference/internal/stall"
 )
 
 // Progress is told the bytes done of the current part. total is 0 between parts.
@@ -19,7 +22,9 @@ type Progress func(done, total int64)
 // Pull has the server download a model from its registry.
 func (s *Server) Pull(ctx context.Context, model string, progress Progress) error {
 	request := &api.PullRequest{Model: model, Insecure: strings.HasPrefix(model, "http://")}
-	return s.transfer(ctx, model, progress, func(watch func(api.ProgressResponse) error) error { return s.client.Pull(ctx, request, watch) })
+	return s.transfer(ctx, model, progress, func(ctx context.Context, watch func(api.ProgressResponse) error) error {
+		return s.client.Pull(ctx, request, watch)
+	})
 }
 
 // Import copies a GGUF file into the server under a name.
@@ -50,18 +55,30 @@ func (s *Server) Import(ctx context.Context, path, model string, progress Progre
 		return s.explain(err, "")
 	}
 	request := &api.CreateRequest{Model: model, Files: map[string]string{"model.gguf": digest}}
-	return s.transfer(ctx, model, progress, func(watch func(api.ProgressResponse) error) error { return s.client.Create(ctx, request, watch) })
+	return s.transfer(ctx, model, progress, func(ctx context.Context, watch func(api.ProgressResponse) error) error {
+		return s.client.Create(ctx, request, watch)
+	})
 }
 
 // transfer requires the closing "success", as the client takes a cut stream for a whole one.
-func (s *Server) transfer(ctx context.Context, model string, progress Progress, run func(watch func(api.ProgressResponse) error) error) error {
+func (s *Server) transfer(ctx context.Context, model string, progress Progress, run func(ctx context.Context, watch func(api.ProgressResponse) error) error) error {
 	var status string
-	err := run(func(update api.ProgressResponse) error {
-		status = update.Status
+	var updates atomic.Int64
+	watched, stop := stall.Watch(ctx, s.title(), updates.Load)
+	defer stop()
+	err := run(watched, func(update api.ProgressResponse) error {
+		// Only a pull's parts come with regular updates; verifying and importing are silent.
+		if status = update.Status; update.Completed < update.Total {
+			updates.Add(1)
+		} else {
+			updates.Store(0)
+		}
 		progress(update.Completed, update.Total)
 		return nil
 	})
 	switch {
+	case stall.Is(context.Cause(watched)):
+		return context.Cause(watched)
 	case err != nil && strings.Contains(err.Error(), "file does not exist"):
 		return fmt.Errorf("there is no model %q in Ollama's library; check its name", model)
 	case err != nil:

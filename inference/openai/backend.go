@@ -10,6 +10,7 @@ import (
 
 	"tokgauge/inference"
 	"tokgauge/inference/internal/room"
+	"tokgauge/inference/internal/stall"
 )
 
 // Backend runs one of a server's models.
@@ -112,12 +113,16 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 		return inference.Timing{}, err
 	}
 
-	reply := stream{server: b.server, observer: observer, began: time.Now()}
-	body, err := b.server.send(ctx, http.MethodPost, "v1/chat/completions", content)
-	if err == nil {
+	var reply stream
+	err = stall.Generate(ctx, "the server at "+b.server.bearer.Host.Host, observer, func(ctx context.Context, observer inference.Observer) error {
+		reply = stream{server: b.server, observer: observer, began: time.Now()}
+		body, err := b.server.send(ctx, http.MethodPost, "v1/chat/completions", content)
+		if err != nil {
+			return err
+		}
 		defer body.Close()
-		err = reply.read(body)
-	}
+		return reply.read(body)
+	})
 	if overflow, ok := errors.AsType[*inference.OverflowError](err); ok {
 		overflow.ContextTokens = cmp.Or(overflow.ContextTokens, b.loaded.ContextTokens)
 	}

@@ -5,13 +5,16 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"tokgauge/inference"
+	"tokgauge/internal/web"
 )
 
 type transcript struct{ answer, reasoning string }
@@ -92,4 +95,45 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		_, _, err := reply(t, c.status, c.body)
 		assert.ErrorContains(t, err, c.want)
 	}
+}
+
+func TestAnEndlessLineIsRefused(t *testing.T) {
+	got, _, err := reply(t, http.StatusOK, hello+"data: "+strings.Repeat("x", web.MaxLineBytes))
+	assert.Equal(t, "Hello", got.answer)
+	assert.ErrorIs(t, err, web.ErrLongLine)
+}
+
+func TestAServerThatStallsIsGivenUpOn(t *testing.T) {
+	t.Setenv("TOKGAUGE_STALL_SECONDS", "0.2")
+	for sent, want := range map[string]string{"": "did nothing for 3s", hello: "did nothing for 200ms"} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(w, sent)
+			for r.Method == http.MethodPost && http.NewResponseController(w).Flush() == nil {
+				_, _ = io.WriteString(w, ": signs of life are no tokens\n")
+				time.Sleep(10 * time.Millisecond)
+			}
+		}))
+		address, _ := url.Parse(server.URL)
+		backend := At(address, "").Open("m")
+		_, _ = backend.Load(t.Context(), inference.LoadOptions{}, nil)
+		_, err := backend.Generate(t.Context(), inference.Request{}, &transcript{})
+		assert.ErrorContains(t, err, want)
+		server.Close()
+	}
+}
+
+func FuzzStream(f *testing.F) {
+	f.Add(hello + finished + `data: {"usage":{"completion_tokens":9},"timings":{"cache_n":2}}` + "\ndata: [DONE]")
+	f.Add(`data: {"error":{"error":{"message":"context size"}}}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		read := func(input io.Reader) (got transcript, err error) {
+			s := stream{server: At(&url.URL{}, ""), observer: &got}
+			err = s.read(input)
+			return got, err
+		}
+		whole, wholeErr := read(strings.NewReader(body))
+		chunked, chunkedErr := read(iotest.OneByteReader(strings.NewReader(body)))
+		assert.Equal(t, whole, chunked)
+		assert.Equal(t, wholeErr, chunkedErr)
+	})
 }

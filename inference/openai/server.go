@@ -22,7 +22,7 @@ import (
 const (
 	// queryTimeout bounds the requests that do no model work.
 	queryTimeout = 5 * time.Second
-	// maxBodyBytes bounds a listing, an error or one line of a stream.
+	// maxBodyBytes bounds a listing or an error.
 	maxBodyBytes = 8 << 20
 )
 

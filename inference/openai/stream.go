@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"tokgauge/inference"
+	"tokgauge/internal/web"
 )
 
 var errCutOff = errors.New("the connection to the server ended in the middle of the reply; check that it is still running, then retry")
@@ -56,7 +57,7 @@ type stream struct {
 
 func (s *stream) read(body io.Reader) error {
 	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, maxBodyBytes)
+	lines.Buffer(nil, web.MaxLineBytes)
 	for lines.Scan() {
 		at := time.Since(s.began)
 		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
@@ -74,6 +75,9 @@ func (s *stream) read(body io.Reader) error {
 				return err
 			}
 		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return web.ErrLongLine
 	}
 	return s.end()
 }

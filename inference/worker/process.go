@@ -7,13 +7,17 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"time"
 
+	psprocess "github.com/shirou/gopsutil/v3/process"
+
 	"tokgauge/inference/internal/enginelog"
+	"tokgauge/inference/internal/stall"
 )
 
 // stopGrace is how long a stopped command may take to wind down before the
-// worker counts as hung and is replaced.
+// worker counts as hung and is killed.
 const stopGrace = 5 * time.Second
 
 // process is the parent's end of one worker.
@@ -25,6 +29,8 @@ type process struct {
 	log    *enginelog.Tail
 	// stopping is set while a cancelled command's result is still to come.
 	stopping bool
+	// results counts those read, which is how a timer learns that a stop has worked.
+	results atomic.Int64
 	// probing is the time that measuring a GPU took, which is no part of loading a model.
 	probing time.Duration
 }
@@ -33,7 +39,7 @@ func startProcess(executable string) (*process, error) {
 	p := &process{cmd: exec.Command(executable, Subcommand), events: make(chan event, 256), log: &enginelog.Tail{}}
 	// Stack dumps would push the cause of a crash out of the log's tail.
 	p.cmd.Env = append(os.Environ(), "GGML_NO_BACKTRACE=1", "GOTRACEBACK=none")
-	p.cmd.Stderr = p.log
+	p.cmd.Stderr, p.cmd.SysProcAttr = p.log, wakeWithoutParent()
 	stdin, err := p.cmd.StdinPipe()
 	var stdout io.Reader
 	if err == nil {
@@ -58,6 +64,9 @@ func (p *process) read(stdout io.Reader) {
 		if decoder.Decode(&next) != nil {
 			break
 		}
+		if next.Result != nil {
+			p.results.Add(1)
+		}
 		p.events <- next
 	}
 	// A worker that writes nonsense may still be alive. One that is exiting by
@@ -71,11 +80,28 @@ func (p *process) read(stdout io.Reader) {
 // at once; settle must succeed before the next call.
 func (p *process) call(ctx context.Context, c command, observe func(event)) (result, error) {
 	p.log.Reset()
+	watched, stopWatching := stall.Watch(ctx, "the engine", p.busyTicks)
+	defer stopWatching()
+	// A worker that is stalled or does not obey a stop is killed, which also frees a write to its full pipe.
+	before := p.results.Load()
+	context.AfterFunc(watched, func() {
+		grace := stopGrace
+		if stall.Is(context.Cause(watched)) {
+			grace = 0
+		}
+		time.AfterFunc(grace, func() {
+			if p.results.Load() == before {
+				_ = p.cmd.Process.Kill() // fails only if it has exited already
+			}
+		})
+	})
 	_ = p.commands.Encode(c) // a dead worker shows as the end of its events
 	for {
 		select {
 		case next, alive := <-p.events:
 			switch {
+			case !alive && stall.Is(context.Cause(watched)):
+				return result{}, context.Cause(watched)
 			case !alive:
 				return result{}, &failure{log: p.log, exit: p.cmd.ProcessState}
 			case next.Result == nil:
@@ -96,19 +122,25 @@ func (p *process) call(ctx context.Context, c command, observe func(event)) (res
 	}
 }
 
+// busyTicks grows while the worker uses the processor, which a slow one does and a hung one does not.
+func (p *process) busyTicks() int64 {
+	const ticksPerSecond = 20 // coarse enough to overlook an idle Go runtime
+	times, err := (&psprocess.Process{Pid: int32(p.cmd.Process.Pid)}).Times()
+	if err != nil {
+		return time.Now().UnixNano() // what cannot be seen counts as busy
+	}
+	return 1 + int64((times.User+times.System)*ticksPerSecond)
+}
+
 // settle waits for a stopped command to end, and reports whether the worker
 // can take another.
 func (p *process) settle() bool {
-	for deadline := time.After(stopGrace); p.stopping; {
-		select {
-		case next, alive := <-p.events:
-			if !alive {
-				return false
-			}
-			p.stopping = next.Result == nil
-		case <-deadline:
+	for p.stopping {
+		next, alive := <-p.events
+		if !alive {
 			return false
 		}
+		p.stopping = next.Result == nil
 	}
 	select {
 	case <-p.events: // an idle worker sends nothing, so it has exited

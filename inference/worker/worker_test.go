@@ -45,6 +45,10 @@ func misbehave(fault string) error {
 		fmt.Println("C code prints here")
 	case "hang":
 		time.Sleep(time.Hour)
+	case "toil":
+		for began := time.Now(); time.Since(began) < 4*time.Second; {
+			continue
+		}
 	}
 	return nil
 }
@@ -149,4 +153,22 @@ func TestTheNextReplyIsCleanAfterAnyFault(t *testing.T) {
 			assert.Equal(t, c.reload, reloaded)
 		})
 	}
+}
+
+func TestAWorkerThatHangsIsEndedAndOneThatToilsIsNot(t *testing.T) {
+	t.Setenv("TOKGAUGE_STALL_SECONDS", "2")
+	backend := open(t, "model", 0)
+	text, _, err := say(t, backend, "hang", false)
+	assert.Equal(t, "hang\xF0", text)
+	assert.ErrorContains(t, err, "the engine did nothing for 2s")
+
+	_, reloaded, err := say(t, backend, "toil", false)
+	require.NoError(t, err)
+	assert.True(t, reloaded)
+}
+
+func TestAHopelesslyLongPromptIsRefusedUncounted(t *testing.T) {
+	text, _, err := say(t, open(t, "model", 0), strings.Repeat("word ", 200_000), false)
+	assert.Empty(t, text)
+	assert.Equal(t, &inference.OverflowError{ContextTokens: 512}, err)
 }

@@ -2,10 +2,17 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
 )
+
+// MaxLineBytes bounds one line of a stream. It is what Ollama's client allows.
+const MaxLineBytes = 8_000_000
+
+// ErrLongLine ends a stream that goes beyond it.
+var ErrLongLine = errors.New("the server sent a line of over 8 MB, which no reply needs; check the address, or see the server's log")
 
 // Bearer is a transport that sends a key to one host only. Go's own client
 // would forward it to subdomains on a redirect.

@@ -1,8 +1,10 @@
 package prompt
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"tokgauge/inference"
@@ -11,6 +13,9 @@ import (
 // seam is a Unicode noncharacter that marks where a prompt is cut before it is
 // tokenized. It never reaches the model.
 const seam = "\uFDD0"
+
+// maxTemplateTime ends a template that loops. Published ones take milliseconds.
+const maxTemplateTime = 5 * time.Second
 
 // Encoder turns chats into a model's token ids.
 type Encoder struct {
@@ -43,13 +48,21 @@ func NewEncoder(template Template, vocab Vocabulary) *Encoder {
 }
 
 // Encode renders and tokenizes a chat. The result starts with exactly one BOS
-// if the model wants one, whether or not the template writes it.
-func (e *Encoder) Encode(messages []inference.Message) ([]int32, Rendered) {
+// if the model wants one, whether or not the template writes it. After an error
+// the template is still running, and only the end of the process stops it.
+func (e *Encoder) Encode(messages []inference.Message) ([]int32, Rendered, error) {
 	messages = slices.Clone(messages)
 	for i := range messages {
 		messages[i].Content = e.defuse.Replace(strings.ReplaceAll(messages[i].Content, seam, ""))
 	}
-	rendered := e.template.Render(messages)
+	var rendered Rendered
+	done := make(chan Rendered, 1)
+	go func() { done <- e.template.Render(messages) }()
+	select {
+	case rendered = <-done:
+	case <-time.After(maxTemplateTime):
+		return nil, Rendered{}, fmt.Errorf("its chat template ran for over %v", maxTemplateTime)
+	}
 	var tokens []int32
 	for part := range strings.SplitSeq(rendered.Text, seam) {
 		tokens = append(tokens, e.vocab.Tokenize(part)...)
@@ -60,5 +73,5 @@ func (e *Encoder) Encode(messages []inference.Message) ([]int32, Rendered) {
 	for len(tokens) > 1 && tokens[0] == e.vocab.BOS && tokens[1] == e.vocab.BOS {
 		tokens = tokens[1:]
 	}
-	return tokens, rendered
+	return tokens, rendered, nil
 }

@@ -48,7 +48,7 @@ func encode(source string, addBOS bool, text string) []int32 {
 	vocab := Vocabulary{Controls: []string{"<s>"}, BOS: 1, AddBOS: addBOS, Tokenize: func(text string) []int32 {
 		return []rune(strings.ReplaceAll(text, "<s>", "\x01"))
 	}}
-	tokens, _ := NewEncoder(Template{Source: source, BOS: "<s>"}, vocab).Encode([]inference.Message{{Role: inference.User, Content: text}})
+	tokens, _, _ := NewEncoder(Template{Source: source, BOS: "<s>"}, vocab).Encode([]inference.Message{{Role: inference.User, Content: text}})
 	return tokens
 }
 

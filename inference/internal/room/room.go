@@ -4,7 +4,7 @@ package room
 
 import "tokgauge/inference"
 
-// Judge goes by how the previous prompt tokenized. The zero value lets every prompt pass.
+// Judge goes by how the previous prompt tokenized. The zero value refuses only a hopeless prompt.
 type Judge struct{ tokensPerByte float64 }
 
 func promptBytes(request inference.Request) (bytes int) {
@@ -14,6 +14,16 @@ func promptBytes(request inference.Request) (bytes int) {
 	return bytes
 }
 
+// Hopeless refuses, without the seconds that counting it would take, a prompt
+// that is far longer than any text that fits. contextTokens is 0 if unknown.
+func Hopeless(request inference.Request, contextTokens int) error {
+	const mostBytesPerToken = 64 // prose has about 4, and a text of nothing but indentation about 30
+	if contextTokens > 0 && promptBytes(request) > contextTokens*mostBytesPerToken {
+		return &inference.OverflowError{ContextTokens: contextTokens}
+	}
+	return nil
+}
+
 // Check refuses a request that is expected to leave less than its ReplyRoom.
 // contextTokens is 0 if unknown.
 func (j *Judge) Check(request inference.Request, contextTokens int) error {
@@ -21,7 +31,7 @@ func (j *Judge) Check(request inference.Request, contextTokens int) error {
 	if request.ReplyRoom > 0 && contextTokens > 0 && expected+request.ReplyRoom > contextTokens {
 		return &inference.OverflowError{ContextTokens: contextTokens}
 	}
-	return nil
+	return Hopeless(request, contextTokens)
 }
 
 // Learn takes note of a request's real length.

@@ -1,0 +1,26 @@
+//go:build cgo
+
+package store
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/mattn/go-sqlite3"
+)
+
+// explain names those of SQLite's faults that a user can mend.
+func explain(err error) error {
+	cause, _ := errors.AsType[sqlite3.Error](err)
+	switch code := cause.Code; {
+	case code == sqlite3.ErrNotADB, code == sqlite3.ErrCorrupt:
+		return errDamaged
+	case code == sqlite3.ErrFull, cause.SystemErrno == syscall.ENOSPC, cause.SystemErrno == syscall.EDQUOT, errors.Is(err, syscall.ENOSPC):
+		return errDiskFull
+	case code == sqlite3.ErrReadonly, code == sqlite3.ErrCantOpen, code == sqlite3.ErrPerm:
+		return errReadOnly
+	case code == sqlite3.ErrBusy:
+		return errLocked
+	}
+	return err
+}

@@ -1,0 +1,16 @@
+//go:build !cgo || nowindow
+
+package main
+
+import (
+	"errors"
+	"os"
+
+	"tokgauge/app"
+)
+
+func openWindow(*app.App, <-chan os.Signal) error {
+	return errors.New("this TokGauge was built with no window; use the command line, which \"tokgauge --help\" describes")
+}
+
+func showFailure(error, <-chan os.Signal) {}
