@@ -59,12 +59,13 @@ fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
 		echo "$$name"; go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) "$${file%/*}" || exit 1; done
 
+# The Go code must also compile for macOS and Windows; it is not optimized, to save minutes.
 lint:
 	@scripts/packages.sh build
 	@test -z "$$(gofmt -l .)" || { echo "Not gofmt-formatted:"; gofmt -l .; exit 1; }
 	go vet -tags $(TAGS) ./...
 	go vet -tags nowindow .
-	for system in darwin/arm64 windows/amd64; do CGO_ENABLED=0 GOOS=$${system%/*} GOARCH=$${system#*/} go build . ./ui || exit 1; done
+	for system in darwin/arm64 windows/amd64; do CGO_ENABLED=0 GOOS=$${system%/*} GOARCH=$${system#*/} go build -gcflags='all=-N -l -dwarf=false' . ./ui || exit 1; done
 	@scripts/tool.sh golangci-lint
 	build/tools/golangci-lint/bin/golangci-lint run --build-tags $(TAGS) ./...
 

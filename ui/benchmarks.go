@@ -8,7 +8,6 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app/bench"
 	"tokgauge/app/findings"
@@ -70,13 +69,6 @@ func newBenchmarksScreen(w *window) *benchmarksScreen {
 }
 
 // newProgressCard starts hidden.
-func newProgressCard(progress *kit.Figure, cancel func()) *fyne.Container {
-	card := kit.Card(kit.Fill{Color: look.Raised, Radius: look.Radius},
-		container.New(layout.NewCustomPaddedLayout(8, 8, 14, 6), kit.Spread(kit.Middle(progress), kit.NewLink(kit.Action, "Cancel", cancel))))
-	card.Hide()
-	return card
-}
-
 // prepare opens the screen with a kind of benchmark chosen.
 func (s *benchmarksScreen) prepare(kind *benchmarkKind, refs ...string) {
 	s.planner.choose(kind, refs)
@@ -96,7 +88,7 @@ func (s *benchmarksScreen) start() {
 		return
 	}
 	s.problem.show("")
-	s.w.fit.stopCalibrating()
+	s.w.fit.calibration.stop()
 	s.setRunning(running)
 	s.w.follow(running.Job, s.frames(running), func(err error) {
 		s.setRunning(nil)

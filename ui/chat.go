@@ -34,13 +34,14 @@ type chatScreen struct {
 	// reply is the one being made, in this chat or another; nil if none.
 	reply *chat.Reply
 	// drafts keeps unsent text by chat ID while another chat is open.
-	drafts map[int64]draft
+	drafts       map[int64]draft
+	draftChanged chan struct{}
 	// newOptions are those of the chat that has no message yet.
 	newOptions store.Options
 }
 
 func newChatScreen(w *window) *chatScreen {
-	c := &chatScreen{w: w, drafts: map[int64]draft{}}
+	c := &chatScreen{w: w, drafts: map[int64]draft{}, draftChanged: make(chan struct{}, 1)}
 	c.screen = screen{name: "Chat", problem: w.newProblem(), entered: func() { c.composer.focus() }}
 	c.forewarning = newForewarning(c)
 	c.header, c.welcome, c.composer = newHeader(c), newWelcome(c), newComposer(c)
@@ -166,8 +167,8 @@ func (c *chatScreen) begin(start func() (*chat.Reply, error)) bool {
 		return false
 	}
 	c.problem.show("")
-	c.w.fit.stopCalibrating()
-	c.w.settings.stopTuning()
+	c.w.fit.calibration.stop()
+	c.w.settings.tuning.stop()
 	c.forewarning.show(fit.Outlook{})
 	if c.current.ID == 0 {
 		c.newOptions = store.Options{}

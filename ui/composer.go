@@ -40,6 +40,7 @@ func newComposer(c *chatScreen) *composer {
 	m.entry.OnChanged = func(text string) {
 		m.draft.typed = text
 		m.fitLines(text)
+		c.noteDraftChange()
 	}
 	m.fitLines("")
 	m.button = &widget.Button{Text: "Send", Importance: widget.HighImportance, OnTapped: func() {
@@ -85,6 +86,7 @@ func (m *composer) set(d draft) {
 	if m.draft = d; d.typed != m.entry.Text {
 		m.entry.SetTextAtEnd(d.typed)
 	}
+	m.chat.noteDraftChange()
 	var editing, attached string
 	if d.editing != nil {
 		editing = "Editing a message. The earlier version is kept."

@@ -1,7 +1,11 @@
 package ui
 
 import (
+	"maps"
 	"strings"
+	"time"
+
+	"fyne.io/fyne/v2"
 
 	"tokgauge/app/store"
 )
@@ -46,14 +50,43 @@ func (c *chatScreen) loadDrafts() {
 	c.composer.set(c.drafts[0])
 }
 
-// saveDrafts keeps unsent text for the next start. An edit becomes part of the draft.
-func (c *chatScreen) saveDrafts() error {
-	c.drafts[c.current.ID] = c.composer.draft
-	texts := map[int64]string{}
-	for id, d := range c.drafts {
+// draftTexts are the unsent messages by chat. An edit becomes part of its draft.
+func (c *chatScreen) draftTexts() map[int64]string {
+	drafts, texts := maps.Clone(c.drafts), map[int64]string{}
+	drafts[c.current.ID] = c.composer.draft
+	for id, d := range drafts {
 		if text := paragraphs(d.setAside, d.text()); text != "" {
 			texts[id] = text
 		}
 	}
-	return store.Drafts.Set(c.w.app.Store, texts)
+	return texts
+}
+
+func (c *chatScreen) saveDrafts() error {
+	if texts := c.draftTexts(); !maps.Equal(texts, store.Drafts.Get(c.w.app.Store)) {
+		return store.Drafts.Set(c.w.app.Store, texts)
+	}
+	return nil
+}
+
+// keepSavingDrafts has a crash lose only the last seconds of typing.
+func (c *chatScreen) keepSavingDrafts() {
+	const interval = 2 * time.Second
+	for {
+		select {
+		case <-c.w.ctx.Done():
+			return
+		case <-c.draftChanged:
+			if time.Sleep(interval); c.w.ctx.Err() == nil {
+				fyne.Do(func() { _ = c.saveDrafts() }) // sending reports a lasting fault
+			}
+		}
+	}
+}
+
+func (c *chatScreen) noteDraftChange() {
+	select {
+	case c.draftChanged <- struct{}{}:
+	default:
+	}
 }

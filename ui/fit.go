@@ -1,8 +1,6 @@
 package ui
 
 import (
-	"context"
-	"errors"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -10,7 +8,6 @@ import (
 	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app/fit"
-	"tokgauge/app/job"
 	"tokgauge/app/result"
 	"tokgauge/internal/units"
 	"tokgauge/ui/internal/kit"
@@ -24,8 +21,7 @@ type fitScreen struct {
 	w *window
 
 	machinePicker, usePicker, contextPicker *kit.Link
-	progress                                *kit.Figure
-	progressCard, advice, footerLinks       *fyne.Container
+	advice, footerLinks                     *fyne.Container
 	tiles                                   *tileGrid
 	title, basis, record                    *kit.Text
 	calibrateLink                           *kit.Link
@@ -38,21 +34,16 @@ type fitScreen struct {
 	listed, checked []fit.Subject
 	grid            fit.Grid
 
-	calibrating *job.Job // nil if none runs
-	// declined is set once the user has cancelled a calibration or it has failed, so that it does not start unasked again.
-	declined bool
+	calibration *measuring
 }
 
 func newFitScreen(w *window) *fitScreen {
-	s := &fitScreen{w: w, progress: kit.NewFigure(kit.Row, w.tips), advice: kit.Column(0)}
+	s := &fitScreen{w: w, advice: kit.Column(0)}
 	s.screen = screen{name: "What fits", problem: w.newProblem(), entered: s.reload}
 	s.tiles = newTileGrid(s.showDetail)
 	s.machinePicker, s.contextPicker = newPicker("This machine", s.showMachines), newPicker("", s.showContexts)
 	s.usePicker = newPicker("", func() { w.showUses(s.usePicker, s.refresh) })
-	s.progressCard = newProgressCard(s.progress, func() {
-		s.declined = true
-		s.stopCalibrating()
-	})
+	s.calibration = w.newMeasuring("Calibrating: timing random weights on this machine…", "It takes about a minute and downloads nothing. Other programs should be idle meanwhile.")
 	s.basis, s.record = kit.NewParagraph(kit.Note, ""), kit.NewParagraph(kit.Normal.In(look.Muted), "")
 	s.calibrateLink = kit.NewLink(kit.Action, "Calibrate", s.calibrate)
 	s.footerLinks = container.NewHBox(kit.NewLink(kit.Action, "Track record", s.showRecord), s.calibrateLink)
@@ -60,7 +51,7 @@ func newFitScreen(w *window) *fitScreen {
 	pickers := container.New(layout.NewCustomPaddedHBoxLayout(8), s.machinePicker, s.usePicker, s.contextPicker)
 	s.title = kit.NewLine(kit.Title, "")
 	top := kit.Column(12, s.title, toolbar(pickers, kit.NewButton("Check another model…", s.askForModel)),
-		s.problem.card, s.progressCard, s.advice, s.tiles.heading)
+		s.problem.card, s.calibration.card, s.advice, s.tiles.heading)
 	s.root = container.NewBorder(
 		container.New(layout.NewCustomPaddedLayout(22, 10, 28, 28), top),
 		container.New(layout.NewCustomPaddedLayout(8, 14, 28, 20), kit.Spread(kit.Column(2, s.record, s.basis), s.footerLinks)), nil, nil,
@@ -83,7 +74,7 @@ func (s *fitScreen) reload() {
 				s.calibrateLink.Set("Calibrate again")
 			}
 			s.refresh()
-			if !calibrated && !s.declined && s.w.current == &s.screen && s.w.inTheWay() == nil {
+			if !calibrated && !s.calibration.declined && s.w.current == &s.screen && s.w.inTheWay() == nil {
 				s.calibrate()
 			}
 		}
@@ -142,48 +133,4 @@ func (s *fitScreen) adviceCard() fyne.CanvasObject {
 	return sheet.AdviceCard(s.grid.Advice, action)
 }
 
-// inTheWay is the work whose figures a calibration or a benchmark would spoil, and that would spoil theirs.
-func (w *window) inTheWay() error {
-	switch {
-	case w.benchmarks.running != nil:
-		return errBenchmarkRunning
-	case w.chat.reply != nil:
-		return errors.New("a reply is still being written; stop it or wait for it")
-	case w.settings.tuning != nil:
-		return errors.New("the threads are being tuned; cancel that in Settings, or wait for it")
-	}
-	return nil
-}
-
-func (s *fitScreen) calibrate() {
-	if s.calibrating != nil || s.w.report(s.w.inTheWay()) {
-		return
-	}
-	s.calibrating = s.w.app.Fit.Calibrate()
-	running := s.calibrating
-	s.problem.show("")
-	kit.SetVisible(s.progressCard, true)
-	s.w.relayout()
-	s.w.follow(running, func() float64 {
-		figure := progressFigure("", running.Progress())
-		figure.Label, figure.Help = "Calibrating: timing random weights on this machine…", "It takes about a minute and downloads nothing. Other programs should be idle meanwhile."
-		s.progress.Set(figure)
-		return benchmarkBudget
-	}, func(err error) {
-		s.calibrating = nil
-		kit.SetVisible(s.progressCard, false)
-		if err != nil && !errors.Is(err, context.Canceled) {
-			s.declined = true
-			s.problem.show(err.Error())
-		}
-		s.w.chat.header.update(s.w.chat.lastRun()) // its model was unloaded
-		s.reload()
-	})
-}
-
-// stopCalibrating makes way for a reply or a benchmark.
-func (s *fitScreen) stopCalibrating() {
-	if s.calibrating != nil {
-		s.calibrating.Cancel()
-	}
-}
+func (s *fitScreen) calibrate() { s.calibration.start(s.w.app.Fit.Calibrate, s.reload) }

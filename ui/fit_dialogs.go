@@ -200,7 +200,7 @@ func (s *fitScreen) newGetButton(model fit.Subject, first func()) fyne.CanvasObj
 			return func() {
 				button.Enable()
 				if first(); !w.report(err) {
-					s.stopCalibrating()
+					s.calibration.stop()
 					w.library.showTab(w.library.local.root)
 					w.library.tasks.start(func() *library.Task { return w.app.Library.Download(offer, then...) })
 				}

@@ -65,7 +65,7 @@ func (w *window) follow(work *job.Job, frame func() (budget float64), finished f
 }
 
 func (w *window) progressBudget() float64 {
-	if w.chat.reply != nil || w.benchmarks.running != nil || w.fit.calibrating != nil {
+	if w.inTheWay() != nil || w.fit.calibration.running != nil {
 		return sharedBudget
 	}
 	return barBudget

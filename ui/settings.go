@@ -9,7 +9,6 @@ import (
 	"fyne.io/fyne/v2/container"
 
 	"tokgauge/app"
-	"tokgauge/app/job"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
 	"tokgauge/hw"
@@ -27,29 +26,22 @@ type settingsScreen struct {
 	// devices are the bundled engine's GPUs.
 	devices []inference.Device
 
-	progress     *kit.Figure
-	progressCard *fyne.Container
-	tuning       *job.Job // nil if none runs
+	tuning *measuring
 }
 
 func newSettingsScreen(w *window) *settingsScreen {
 	s := &settingsScreen{w: w, machine: kit.NewFigureList(w.tips, look.Good)}
 	s.screen = screen{name: "Settings", problem: w.newProblem(), entered: func() {}}
 	s.measure = kit.NewLink(kit.Action, "", func() {
-		if w.chat.reply != nil {
-			s.measure.Set("Measure again once the reply has ended")
-			return
+		if !w.report(w.inTheWay()) {
+			w.fit.calibration.stop()
+			s.describeMachine(w.app.Remeasure)
 		}
-		if w.benchmarks.running != nil {
-			s.measure.Set("Measure again once the benchmark has ended")
-			return
-		}
-		s.describeMachine(w.app.Remeasure)
 	})
 
-	s.progress = kit.NewFigure(kit.Row, w.tips)
-	s.progressCard = newProgressCard(s.progress, s.stopTuning)
-	actions := container.NewHBox(kit.NewLink(kit.Action, "Tune the threads", s.tune), s.measure)
+	s.tuning = w.newMeasuring("Tuning: timing random weights on each number of threads…", "Other programs should be idle meanwhile.")
+	tune := func() { s.tuning.start(w.app.Fit.Tune, func() { s.describeMachine(w.app.Machine) }) }
+	actions := container.NewHBox(kit.NewLink(kit.Action, "Tune the threads", tune), s.measure)
 
 	keys := container.NewGridWithColumns(2)
 	for _, shortcut := range w.shortcuts() {
@@ -61,9 +53,9 @@ func newSettingsScreen(w *window) *settingsScreen {
 		return kit.Column(8, kit.NewLine(kit.Heading, title), card)
 	}
 	content := kit.Column(20,
-		kit.NewLine(kit.Title, "Settings"), s.problem.card,
+		kit.Spread(kit.NewLine(kit.Title, "Settings"), kit.NewLine(kit.Note, "TokGauge "+app.Version())), s.problem.card,
 		section("THEME", s.themeChoice()),
-		section("THIS MACHINE", s.machine.Container, s.progressCard, container.NewBorder(nil, nil, nil, actions)),
+		section("THIS MACHINE", s.machine.Container, s.tuning.card, container.NewBorder(nil, nil, nil, actions)),
 		section("MODELS", s.hubTokenChoice(), s.llamaServerChoice()),
 		section("DATA", kit.NewParagraph(kit.Normal, "Chats and downloaded models are kept in "+w.app.Home)),
 		section("KEYBOARD", keys),

@@ -3,8 +3,10 @@ package ui
 import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
+	"slices"
 
 	"tokgauge/app/store"
+	"tokgauge/ui/internal/kit"
 )
 
 // shortcut is a key that works wherever the focus is, outside dialogs.
@@ -39,6 +41,8 @@ func (w *window) shortcuts() []shortcut {
 		{"Ctrl+Shift+R", "Retry with another model", fyne.KeyR, ctrl | shift, inChat(c.retryLastWith)},
 		{"Ctrl+E", "Edit the last message", fyne.KeyE, ctrl, inChat(func() { c.withLast(false, c.composer.beginEdit) })},
 		{"Ctrl+Shift+C", "Copy the last reply", fyne.KeyC, ctrl | shift, func() { c.withLast(true, copyText) }},
+		{"Ctrl+T", "Unfold reasoning and figures", fyne.KeyT, ctrl, inChat(c.transcript.UnfoldLast)},
+		{"Ctrl+J", "Next version of the last reply", fyne.KeyJ, ctrl, inChat(c.transcript.ShowNextVersion)},
 		{"Ctrl+M", "Choose a model", fyne.KeyM, ctrl, inChat(c.header.showPicker)},
 		{"Ctrl+O", "Open a GGUF file", fyne.KeyO, ctrl, w.models.chooseFile},
 		{"Ctrl+U", "Unload the model", fyne.KeyU, ctrl, c.unload},
@@ -46,8 +50,8 @@ func (w *window) shortcuts() []shortcut {
 		{"Ctrl+F", "Search chats", fyne.KeyF, ctrl, func() { w.Canvas().Focus(w.sidebar.search) }},
 		{"Alt+Up", "Previous chat", fyne.KeyUp, alt, func() { w.sidebar.step(-1) }},
 		{"Alt+Down", "Next chat", fyne.KeyDown, alt, func() { w.sidebar.step(1) }},
-		{"Page Up", "Scroll up", fyne.KeyPageUp, 0, func() { c.transcript.ScrollPages(-1) }},
-		{"Page Down", "Scroll down", fyne.KeyPageDown, 0, func() { c.transcript.ScrollPages(1) }},
+		{"Page Up", "Scroll up", fyne.KeyPageUp, 0, func() { w.scrollPages(-1) }},
+		{"Page Down", "Scroll down", fyne.KeyPageDown, 0, func() { w.scrollPages(1) }},
 		{"F2", "Rename the chat", fyne.KeyF2, 0, onSaved(w.renameChat)},
 		{"Ctrl+S", "Export the chat as Markdown", fyne.KeyS, ctrl, onSaved(w.exportChat)},
 		{"Ctrl+Shift+D", "Delete the chat", fyne.KeyD, ctrl | shift, onSaved(w.deleteChat)},
@@ -64,7 +68,7 @@ func (w *window) addShortcuts() {
 	plainKeys := map[fyne.KeyName]func(){}
 	for _, s := range w.shortcuts() {
 		act := func() {
-			if w.Canvas().Overlays().Top() == nil || s.key == fyne.KeyEscape {
+			if w.Canvas().Overlays().Top() == nil || slices.Contains([]fyne.KeyName{fyne.KeyEscape, fyne.KeyPageUp, fyne.KeyPageDown}, s.key) {
 				s.act()
 			}
 		}
@@ -90,6 +94,17 @@ func (w *window) addShortcuts() {
 	w.Canvas().AddShortcut(&fyne.ShortcutPaste{}, func(paste fyne.Shortcut) {
 		toComposer(func() { w.chat.composer.entry.TypedShortcut(paste) })
 	})
+}
+
+func (w *window) scrollPages(pages float32) {
+	switch top := w.Canvas().Overlays().Top(); {
+	case top != nil:
+		kit.ScrollPages(top, pages)
+	case w.current == &w.chat.screen:
+		w.chat.transcript.ScrollPages(pages)
+	default:
+		kit.ScrollPages(w.current.root, pages)
+	}
 }
 
 func (w *window) escape() {

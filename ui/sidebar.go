@@ -28,6 +28,8 @@ type sidebar struct {
 	empty   *kit.Text
 	machine *fyne.Container
 	chats   []store.Chat
+	// reads counts those of the list, so that a slow one cannot undo a later.
+	reads int
 }
 
 func newSidebar(w *window) *sidebar {
@@ -77,15 +79,19 @@ func (s *sidebar) markScreen() {
 
 func (s *sidebar) markChat() { s.list.Refresh() }
 
-func (s *sidebar) reload() { s.setChats(s.w.app.Store.Chats(s.search.Text)) }
+func (s *sidebar) reload() {
+	s.reads++
+	s.setChats(s.w.app.Store.Chats(s.search.Text))
+}
 
 // searchChats reads every message, which is too slow to do between keys.
 func (s *sidebar) searchChats() {
-	query := s.search.Text
+	s.reads++
+	query, read := s.search.Text, s.reads
 	s.w.inBackground(func() func() {
 		chats, err := s.w.app.Store.Chats(query)
 		return func() {
-			if query == s.search.Text {
+			if read == s.reads {
 				s.setChats(chats, err)
 			}
 		}

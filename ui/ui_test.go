@@ -26,12 +26,12 @@ import (
 
 // openWindow uses Fyne's test driver, which hides threading faults: whatever
 // runs in the background is tested in the real window, in internal/e2e.
-func openWindow(t *testing.T) *window {
+func openWindow(t testing.TB) *window {
 	t.Setenv("TOKGAUGE_HOME", testkit.EmptyHome(t))
 	return reopenWindow(t)
 }
 
-func reopenWindow(t *testing.T) *window {
+func reopenWindow(t testing.TB) *window {
 	a, err := app.Open()
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = a.Close() })
@@ -39,7 +39,7 @@ func reopenWindow(t *testing.T) *window {
 	a.Fit.Devices = nil
 	w := newWindow(t.Context(), test.NewTempApp(t), a)
 	w.spawn = func(work func()) { work() }
-	w.fit.declined = true
+	w.fit.calibration.declined = true
 	return w
 }
 

@@ -80,8 +80,10 @@ func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput
 		w.models.rescan()
 		w.models.watchOllama()
 		go w.doze(waitForInput)
+		go w.chat.keepSavingDrafts()
 		go closeOn(interrupts, w)
 	})
+	fyneApp.Lifecycle().SetOnEnteredForeground(w.sidebar.searchChats) // the command line may have added some
 	w.ShowAndRun()
 	return w.chat.saveDrafts()
 }
@@ -120,6 +122,9 @@ func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	w.chat.startNew()
 	w.library.refresh()
 	w.benchmarks.planner.refresh()
+	if rescue := a.Store.Rescue(); rescue != "" {
+		w.chat.problem.show(rescue)
+	}
 	return w
 }
 

@@ -10,6 +10,9 @@ import (
 	"github.com/ollama/ollama/api"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/text"
 
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
@@ -17,6 +20,8 @@ import (
 	"tokgauge/inference"
 	"tokgauge/inference/ollama"
 	"tokgauge/internal/testkit"
+	"tokgauge/internal/textfile"
+	"tokgauge/internal/web"
 )
 
 // fixture is a service on real SQLite and the real Ollama client.
@@ -246,4 +251,38 @@ func TestRetryWithSetsAnotherModelsReplyBesideTheFirst(t *testing.T) {
 	third := f.ask("b")
 	assert.Equal(t, "from scripted", third.Text, "the chat keeps its own model")
 	assert.Nil(t, third.Beside)
+}
+
+func TestAServerThatStallsOrRamblesLeavesTheChatUsable(t *testing.T) {
+	t.Setenv("TOKGAUGE_STALL_SECONDS", "1")
+	f := newFixture(t, func(s testkit.Stream) {
+		switch s.Say("so far"); s.Number {
+		case 0:
+			<-s.Gone
+		case 1:
+			s.Raw(strings.Repeat("x", web.MaxLineBytes+1))
+		}
+		s.Done("")
+	})
+	for _, problem := range []string{"did nothing for 1s", "a line of over 8 MB"} {
+		reply := f.ask("Hi")
+		assert.Equal(t, "so far", reply.Text)
+		assert.Contains(t, reply.Run.Problem, problem)
+	}
+	assert.Equal(t, readout.Complete, f.ask("Hi").Run.Status)
+
+	_, err := f.Send(f.chat, 0, strings.Repeat("x", textfile.MaxBytes+1))
+	assert.ErrorContains(t, err, "the message is over 16.0 MB")
+}
+
+func FuzzAnExportHoldsNoLiveMarkup(f *testing.F) {
+	f.Add("<script>x</script> `<b>` ![a](b)\n```\n<i>")
+	f.Add("- a\n\n      <b>\n> \\<x> [r]\n\n[r]: <y>")
+	f.Fuzz(func(t *testing.T, reply string) {
+		exported := []byte(inert(reply))
+		_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(exported)), func(node ast.Node, _ bool) (ast.WalkStatus, error) {
+			assert.NotContains(t, []ast.NodeKind{ast.KindHTMLBlock, ast.KindRawHTML, ast.KindImage}, node.Kind(), "%q", exported)
+			return ast.WalkContinue, nil
+		})
+	})
 }

@@ -258,3 +258,13 @@ func TestOnlyIdleDownloadsAreDiscarded(t *testing.T) {
 	require.NoError(t, l.DiscardUnfinished())
 	assert.Zero(t, l.UnfinishedBytes())
 }
+
+func FuzzParseRequest(f *testing.F) {
+	f.Add("https://hf.co/owner/repo/blob/main/a/b.gguf?download=true")
+	f.Add("<owner/repo:Q4_K_M>")
+	f.Fuzz(func(t *testing.T, typed string) {
+		if r, ok := parseRequest(typed); ok {
+			assert.True(t, filepath.IsLocal(r.repo) && filepath.Clean(r.repo) == r.repo, "%q becomes a folder", r.repo)
+		}
+	})
+}

@@ -3,6 +3,7 @@ package library
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,4 +59,16 @@ func TestAServerIsAskedSavedAndFoundByName(t *testing.T) {
 	}
 	require.NoError(t, l.RemoveServer("BOX"))
 	assert.Empty(t, l.ServerModels())
+}
+
+func FuzzParseAddress(f *testing.F) {
+	f.Add("https://user:key@[::1]:80/a/v1/chat/completions?x", false)
+	f.Add(" gpu-box/api/ ", true)
+	f.Fuzz(func(t *testing.T, typed string, isOllama bool) {
+		if address, err := parseAddress(typed, isOllama); err == nil {
+			stored, err := url.Parse(address.String())
+			require.NoError(t, err)
+			assert.Equal(t, &url.URL{Scheme: address.Scheme, Host: address.Host, Path: stored.Path, RawPath: stored.RawPath}, stored)
+		}
+	})
 }

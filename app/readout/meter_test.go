@@ -7,10 +7,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"tokgauge/hw"
 	"tokgauge/inference"
 	"tokgauge/inference/gguf"
+	"tokgauge/internal/testkit"
 	"tokgauge/internal/units"
 )
 
@@ -219,4 +221,13 @@ func TestTheBundledEnginesGPUIsKnownByItsUUID(t *testing.T) {
 	}
 	assert.Equal(t, []Memory{{Name: "RTX", GPU: "b", Share: 1, Peak: new(360e9)}}, on("b"))
 	assert.Equal(t, []Memory{{Name: "Radeon", Share: 1, Peak: new(500e9)}}, on("c"), "one that NVML does not see has its measured peak")
+}
+
+func TestAnyChunkingReadsAsTheWhole(t *testing.T) {
+	words := []string{"<think>", "</think>", "[THINK]", "[/THINK]", "<", "`", " ", "\n", "word", "😀", "é", "\xF0\x9F", "\xFF"}
+	testkit.CheckSeeded(t, func(t *rapid.T) {
+		reply, prompt := testkit.DrawText(t, words), inference.Prompt{OpensReasoning: rapid.Bool().Draw(t, "opens")}
+		whole, chunked := pieces(prompt, reply), pieces(prompt, testkit.DrawChunks(t, reply)...)
+		assert.Equal(t, [2]string{whole.Reasoning, whole.Text}, [2]string{chunked.Reasoning, chunked.Text})
+	})
 }

@@ -155,7 +155,18 @@ func migrate(tx *sql.Tx) error {
 	return nil
 }
 
+// transact tries a read-only database once more on a new connection, as the user may have mended it.
 func (s *Store) transact(work func(*sql.Tx) error) error {
+	err := s.transactOnce(work)
+	if errors.Is(explain(err), errReadOnly) {
+		s.db.SetMaxIdleConns(0)
+		s.db.SetMaxIdleConns(1)
+		err = s.transactOnce(work)
+	}
+	return err
+}
+
+func (s *Store) transactOnce(work func(*sql.Tx) error) error {
 	tx, err := s.db.Begin()
 	if err != nil {
 		return err

@@ -3,10 +3,12 @@ package gguf
 import (
 	"encoding/binary"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
 
+	"github.com/ollama/ollama/fs/ggml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -41,4 +43,18 @@ func TestAbsurdCountsAreRefusedInBoundedMemory(t *testing.T) {
 			assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(memoryLimit), name)
 		}
 	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(testkit.Content(f, testkit.WriteGGUF(f, filepath.Join(f.TempDir(), "seed"),
+		ggml.KV{"general.architecture": "llama", "block_count": uint32(1), "attention.head_count_kv": []uint32{1}, "embedding_length": uint32(8)},
+		testkit.F16Tensor("token_embd.weight", 8, 2), testkit.F16Tensor("blk.0.attn_k.weight", 8, 2))))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		header, err := Read(testkit.Put(t, filepath.Join(t.TempDir(), "m.gguf"), content))
+		if err != nil {
+			assert.Contains(t, err.Error(), "m.gguf")
+		} else {
+			assert.LessOrEqual(t, header.Footprint.WeightBytes, int64(len(content)))
+		}
+	})
 }

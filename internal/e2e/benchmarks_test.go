@@ -82,12 +82,11 @@ func TestTheLadderAgreesWithLlamaPerplexity(t *testing.T) {
 	file := func(quant string) string {
 		return filepath.Join(u.home, "models", "SmolLM2-135M-Instruct-"+quant+".gguf")
 	}
-	perplexities := []float64{tool.setReference(starter(t)), tool.perplexity(file("Q8_0")), tool.perplexity(file("Q4_K_M"))}
+	assert.InEpsilon(t, tool.setReference(starter(t)), results[0].number("perplexity"), 0.02) // BenchmarkQuality compares the others'
 	for i, r := range results {
 		assert.Equal(t, []any{[]string{"F16", "Q8_0", "Q4_K_M"}[i], 48.0, 6.0, 510.0, 0.0}, []any{r["quant"], r["prompt_tokens"], r["output_tokens"], r["quality_tokens"], r.item("samples", 1)["cached_tokens"]})
-		assert.InEpsilon(t, perplexities[i], r.number("perplexity"), 0.02)
 		assert.Greater(t, r.number("memory_bytes"), r.number("size_bytes"))
-		for _, name := range []string{"tokens_per_second", "prompt_tokens_per_second", "ttft_ms", "bandwidth_utilization", "top_token_agreement"} {
+		for _, name := range []string{"tokens_per_second", "prompt_tokens_per_second", "ttft_ms", "bandwidth_utilization", "perplexity", "top_token_agreement"} {
 			assert.Positive(t, r.number(name), name)
 		}
 	}

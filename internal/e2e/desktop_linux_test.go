@@ -24,6 +24,7 @@ const accent, problemRed = 0x5cb6ff, 0xff8080
 
 var (
 	chatArea   = image.Rect(208, 70, 972, 680)
+	replyLinks = image.Rect(900, chatArea.Min.Y, chatArea.Max.X, chatArea.Max.Y)
 	sendButton = image.Rect(860, 730, 950, 780)
 )
 
@@ -117,7 +118,7 @@ func (d *desktop) awaitReply(after int64) (reply store.Message) {
 		}
 		return reply.ID > after && (reply.Run.Status != readout.Interrupted || reply.Run.Problem != "")
 	})
-	d.await(accent, image.Rect(900, chatArea.Min.Y, chatArea.Max.X, chatArea.Max.Y))
+	d.await(accent, replyLinks)
 	return reply
 }
 

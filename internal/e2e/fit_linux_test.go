@@ -56,6 +56,7 @@ func TestFromCalibratingInTheWindowToATrackRecord(t *testing.T) {
 }
 
 func TestAPredictedHeaderIsWhatTheQuantizerWrites(t *testing.T) {
+	t.Parallel()
 	wide := filepath.Join(t.TempDir(), "wide.gguf")
 	design := blueprint.Blueprint{Architecture: "qwen3moe", Layers: 16, Width: 256, FeedForward: 256, Heads: 4, KVHeads: 2, HeadSize: 64, Vocabulary: 512, ContextTokens: 512, Experts: 4, ExpertsUsed: 2}
 	require.NoError(t, design.WriteRandom(wide, "F16"))

@@ -71,6 +71,7 @@ func TestOneDownloadGivesEveryQuantization(t *testing.T) {
 
 // The starter's rows are too short for K-quants, and it is too large to make twenty times.
 func TestEveryOfferedTypeCanBeMade(t *testing.T) {
+	t.Parallel()
 	u := newUser(t)
 	source := randomModel(t, filepath.Join(t.TempDir(), "narrow-F16.gguf"), modelShape{layers: 1, width: 256, feedForward: 256, vocabulary: 256})
 	made := u.list("quantize", source, library.QuantNames())
@@ -107,6 +108,7 @@ func TestAQuantizationThatIsEndedLeavesNoFile(t *testing.T) {
 }
 
 func TestSearchListAndPullOnTheCommandLine(t *testing.T) {
+	t.Parallel()
 	hub := testkit.StartHub(t, map[string][]byte{"Tiny-F16.gguf": testkit.Content(t, starter(t)), "Tiny-Q2_K.gguf": {1}})
 	u := newUser(t).with("HF_ENDPOINT=" + hub.URL)
 	assert.Equal(t, []fields{{"name": testkit.HubRepo, "downloads": 1234.0}}, u.list("pull", "--search", "tiny"))
@@ -134,6 +136,7 @@ func starterSource(t *testing.T) map[string][]byte {
 }
 
 func TestSafetensorsConvertFromARepositoryOrAFolder(t *testing.T) {
+	t.Parallel()
 	files := starterSource(t)
 	u := newUser(t).with("HF_ENDPOINT=" + testkit.StartHub(t, files).URL)
 	u.assertKnowsParis(strings.TrimSpace(u.succeed("pull", testkit.HubRepo)))

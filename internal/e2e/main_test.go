@@ -1,5 +1,6 @@
 // Package e2e tests and benchmarks the built program with real parts: the
 // starter model, the bundled engine, an Ollama server and the window under Xvfb.
+// Only tests that mostly keep one core busy are parallel, as the engine's threads wait for each other.
 package e2e
 
 import (
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -31,6 +33,9 @@ var (
 
 func TestMain(m *testing.M) {
 	folder, err := os.MkdirTemp("", "tokgauge-e2e")
+	if err == nil {
+		err = os.Chmod(folder, 0o755) // some tests run it as another user
+	}
 	if err == nil {
 		program = filepath.Join(folder, "tokgauge")
 		build := exec.Command("go", "build", "-tags", "no_animations", "-o", program, root)
@@ -80,6 +85,8 @@ type user struct {
 	home    string
 	program string
 	env     []string
+	// through is a command that starts the program, if any.
+	through []string
 }
 
 func freeAddress(tb testing.TB) string {
@@ -101,7 +108,8 @@ func (u *user) with(env ...string) *user {
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
-	command := exec.Command(u.program, args...)
+	line := slices.Concat(u.through, []string{u.program}, args)
+	command := exec.Command(line[0], line[1:]...)
 	command.Env = append(append(os.Environ(), u.env...), "TOKGAUGE_HOME="+u.home)
 	return command
 }

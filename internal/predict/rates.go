@@ -37,8 +37,8 @@ type Costs map[Term]Seconds
 // relatives unpack in nearly the same way, and stand in for each other.
 var relatives = map[string]Term{"F32": "F16", "Q4_1": "Q5_0", "Q5_1": "Q5_0", "IQ4_NL": "Q4_0"}
 
-// OfByte is the time for a byte of a tensor type. known is false if that is a guess from other types.
-func (c Costs) OfByte(tensorType string) (cost Seconds, known bool) {
+// ofByte is the time for a byte of a tensor type. known is false if that is a guess from other types.
+func (c Costs) ofByte(tensorType string) (cost Seconds, known bool) {
 	for _, term := range []Term{Term(tensorType), relatives[tensorType], AnyByte} {
 		if cost, known = c[term]; known {
 			return cost, true
@@ -52,7 +52,7 @@ func (c Costs) OfByte(tensorType string) (cost Seconds, known bool) {
 
 func (c Costs) ofBytes(byType map[string]int64) (total, guessed Seconds) {
 	for tensorType, bytes := range byType {
-		cost, known := c.OfByte(tensorType)
+		cost, known := c.ofByte(tensorType)
 		if total += cost * Seconds(bytes); !known {
 			guessed += cost * Seconds(bytes)
 		}

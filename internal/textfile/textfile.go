@@ -25,7 +25,7 @@ const MaxBytes = 16 * units.MB
 // The reasons for which input is refused. Each completes "it …".
 var (
 	ErrTooLarge = errors.New("is over " + units.Size(MaxBytes))
-	ErrNotText  = errors.New("is not text")
+	errNotText  = errors.New("is not text")
 )
 
 // Read takes UTF-8 or UTF-16, with or without a byte order mark, or
@@ -40,7 +40,7 @@ func Read(input io.Reader) (string, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(guessEncoding(raw).NewDecoder()), raw)
 	if err != nil || bytes.ContainsRune(text, 0) {
-		return "", ErrNotText
+		return "", errNotText
 	}
 	// DOS programs end a file with Ctrl+Z.
 	return strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), " \t\n\x1a"), nil

@@ -56,7 +56,7 @@ func Split(raw string, opening Opening, ended bool) Parts {
 	if opening == Open || opening == Unknown && closesUnopened(raw) {
 		return inside(raw, start, think.close, ended)
 	}
-	return Parts{Answer: Valid(raw[start:]), AnswerStart: start}
+	return Parts{Answer: validUTF8(raw[start:]), AnswerStart: start}
 }
 
 // closesUnopened detects a server whose template opened the tag: the text has
@@ -76,7 +76,7 @@ func inside(raw string, from int, closing string, ended bool) Parts {
 	} else if !ended {
 		thought = trimPartial(thought, closing)
 	}
-	return Parts{Reasoning: strings.Trim(Valid(thought), space), Answer: Valid(raw[answerStart:]), AnswerStart: answerStart}
+	return Parts{Reasoning: strings.Trim(validUTF8(thought), space), Answer: validUTF8(raw[answerStart:]), AnswerStart: answerStart}
 }
 
 func skipSpace(text string, from int) int {
@@ -92,9 +92,9 @@ func trimPartial(text, tag string) string {
 	return text
 }
 
-// Valid drops a character that the last token left unfinished, and replaces
+// validUTF8 drops a character that the last token left unfinished, and replaces
 // any other invalid bytes.
-func Valid(text string) string {
+func validUTF8(text string) string {
 	for i := len(text) - 1; i >= max(len(text)-utf8.UTFMax+1, 0); i-- {
 		if utf8.RuneStart(text[i]) {
 			if !utf8.FullRuneInString(text[i:]) {

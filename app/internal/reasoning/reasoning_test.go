@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"tokgauge/internal/testkit"
 )
 
 func TestSplit(t *testing.T) {
@@ -38,7 +40,7 @@ func TestSplit(t *testing.T) {
 // What has been shown of a stream must never have to be taken back.
 func TestEveryPrefixShowsAPrefixOfTheWhole(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"<think>", "</think>", "<", "</thi", " ", "\n", "a", "`", "😀", "é"})
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.CheckSeeded(t, func(t *rapid.T) {
 		raw := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
 		opening := rapid.SampledFrom([]Opening{Open, Closed}).Draw(t, "opening")
 		whole := Split(raw, opening, true)
@@ -47,5 +49,14 @@ func TestEveryPrefixShowsAPrefixOfTheWhole(t *testing.T) {
 			require.True(t, utf8.ValidString(part.Answer+part.Reasoning))
 			require.True(t, strings.HasPrefix(whole.Answer, part.Answer) && strings.HasPrefix(whole.Reasoning, part.Reasoning), "%+v of %+v", part, whole)
 		}
+	})
+}
+
+func FuzzSplit(f *testing.F) {
+	f.Add(" <think>a</think>\n`b`\xF0", 0, true)
+	f.Fuzz(func(t *testing.T, raw string, opening int, ended bool) {
+		parts := Split(raw, Opening(opening), ended)
+		assert.True(t, utf8.ValidString(parts.Reasoning))
+		assert.Equal(t, validUTF8(raw[parts.AnswerStart:]), parts.Answer)
 	})
 }

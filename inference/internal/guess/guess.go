@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Most is the most tokens guessed for one forward pass.
-const Most = 15
+// mostGuesses is the most tokens guessed for one forward pass.
+const mostGuesses = 15
 
 // odds is how often guesses have held of late.
 type odds struct{ held, made float64 }
@@ -72,7 +72,7 @@ func (p *Pace) worthChecking(limit int, making time.Duration, chance func(i int)
 	const margin = 1.1 // the odds are rough, and a wrong guess is a sure loss
 	each := margin * float64(p.extraCost()+making)
 	tokens, cost, reached := 1.0, float64(p.plain.median()), 1.0
-	for ; count < min(limit, Most); count++ {
+	for ; count < min(limit, mostGuesses); count++ {
 		if reached *= chance(count); reached/each <= tokens/cost {
 			break
 		}

@@ -77,3 +77,9 @@ func TestStopperHoldsBackOnlyWhatMayBeTheStopText(t *testing.T) {
 	text, _ := (&Stopper{Stop: "<end>"}).Push([]byte("a<e"), true)
 	assert.Equal(t, "a<e", string(text))
 }
+
+func TestATemplateThatRunsOnIsGivenUpOn(t *testing.T) {
+	endless := strings.Repeat("{% for i in range(1000) %}", 4) + strings.Repeat("{% endfor %}", 4)
+	_, _, err := NewEncoder(Template{Source: endless}, Vocabulary{}).Encode(chat)
+	assert.EqualError(t, err, "its chat template ran for over 5s")
+}

@@ -66,6 +66,12 @@ func (e *Entry) KeyUp(event *fyne.KeyEvent) {
 	e.Entry.KeyUp(event)
 }
 
+// FocusGained implements fyne.Focusable.
+func (e *Entry) FocusGained() {
+	e.Entry.FocusGained()
+	reveal(e)
+}
+
 // FocusLost forgets Shift, whose release will go elsewhere.
 func (e *Entry) FocusLost() {
 	e.shift = false

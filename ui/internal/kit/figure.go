@@ -139,12 +139,12 @@ func (f *Figure) drawHeadline(size fyne.Size, font Font) {
 
 func (f *Figure) drawBar(area Area) {
 	if f.share >= 0 && area.Width > area.Height {
-		f.pen.Bar(area, f.share, f.tint)
+		f.pen.bar(area, f.share, f.tint)
 	}
 }
 
-// Bar draws a track with a share of it filled.
-func (p *Pen) Bar(area Area, share float32, tint look.Role) {
+// bar draws a track with a share of it filled.
+func (p *Pen) bar(area Area, share float32, tint look.Role) {
 	p.Box(area, Fill{Color: look.Line, Radius: area.Height / 2})
 	if share > 0 {
 		area.Width = max(area.Width*share, area.Height)

@@ -54,8 +54,8 @@ func (f Font) Width(text string) float32 { return fyne.MeasureText(text, f.Size,
 // Height is that of one line, without leading.
 func (f Font) Height() float32 { return fyne.MeasureText("M", f.Size, f.Style).Height }
 
-// Apply sets a canvas text's content and look.
-func (f Font) Apply(object *canvas.Text, text string) {
+// apply sets a canvas text's content and look.
+func (f Font) apply(object *canvas.Text, text string) {
 	object.Text, object.TextSize, object.TextStyle, object.Color = text, f.Size, f.Style, look.Color(f.Color)
 }
 

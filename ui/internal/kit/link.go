@@ -140,7 +140,10 @@ func (l *Link) MouseMoved(*desktop.MouseEvent) {}
 func (l *Link) MouseOut() { l.light(&l.hovered, false) }
 
 // FocusGained implements fyne.Focusable.
-func (l *Link) FocusGained() { l.light(&l.focused, true) }
+func (l *Link) FocusGained() {
+	l.light(&l.focused, true)
+	reveal(l)
+}
 
 // FocusLost implements fyne.Focusable.
 func (l *Link) FocusLost() { l.light(&l.focused, false) }

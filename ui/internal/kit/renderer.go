@@ -103,7 +103,7 @@ func (p *Pen) Text(area Area, font Font, text string) {
 	}
 	object := p.texts[p.nTexts]
 	p.nTexts++
-	font.Apply(object, text)
+	font.apply(object, text)
 	p.Add(object, area)
 }
 

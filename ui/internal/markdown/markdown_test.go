@@ -47,3 +47,22 @@ func TestStarsOfAProductStayAndABreakInACellBreaks(t *testing.T) {
 	assert.Equal(t, "2*3*4 and x**2 + y**2 are so", plain(Parse("2*3*4 and x**2 + y**2 are *so*")[0].Spans))
 	assert.Equal(t, "a\nb", plain(Parse("| a<br>b |\n|---|")[0].Rows[0][0].Spans))
 }
+
+func FuzzParse(f *testing.F) {
+	f.Add("# a\n- [b](file:///c) ![d](http://e/f)\n\n|g|\n|-|\n|<br>*h*|\n> ```i\nwww.j.k <l:m>")
+	f.Fuzz(func(t *testing.T, reply string) {
+		for _, block := range Parse(reply) {
+			assert.Equal(t, block.Kind == Table, len(block.Rows) > 0)
+			spans := block.Spans
+			for _, row := range block.Rows {
+				assert.Len(t, row, len(block.Rows[0]))
+				for _, cell := range row {
+					spans = append(spans, cell.Spans...)
+				}
+			}
+			for _, span := range spans {
+				assert.Regexp(t, `^(https?://|$)`, span.Link)
+			}
+		}
+	})
+}

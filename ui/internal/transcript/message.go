@@ -224,7 +224,7 @@ func (v *View) versionLinks(message store.Message) *page {
 		return &page{}
 	}
 	step := func(arrow, help string, by int) *page {
-		return caption(kit.Action.Sized(16), arrow, func() { v.actions.ShowVersion(message.Versions[(at+by+count)%count]) }, help)
+		return caption(kit.Action.Sized(16), arrow, func() { v.stepVersion(message, by) }, help)
 	}
 	return beside(8, step("‹", "Previous version", -1), caption(kit.Note, fmt.Sprintf("%d/%d", at+1, count), nil, ""), step("›", "Next version", 1))
 }

@@ -107,8 +107,8 @@ func (v *View) selectWord(at place) {
 	}
 }
 
-// SelectedText returns the selection as plain text.
-func (v *View) SelectedText() string {
+// selectedText returns the selection as plain text.
+func (v *View) selectedText() string {
 	first, last := v.selection.ordered()
 	_, width := column(v.Size())
 	var text strings.Builder
@@ -138,7 +138,7 @@ func (v *View) SelectedText() string {
 func (v *View) TypedShortcut(shortcut fyne.Shortcut) {
 	switch shortcut.(type) {
 	case *fyne.ShortcutCopy:
-		if text := v.SelectedText(); text != "" {
+		if text := v.selectedText(); text != "" {
 			fyne.CurrentApp().Clipboard().SetContent(text)
 		}
 	case *fyne.ShortcutSelectAll:

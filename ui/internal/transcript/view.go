@@ -102,6 +102,31 @@ func (v *View) Stream(messageID int64, reading readout.Reading, progress job.Pro
 // ScrollPages scrolls down by a number of windowfuls, or up if it is negative.
 func (v *View) ScrollPages(pages float32) { v.scrollTo(v.offset + pages*(v.Size().Height-2*margin)) }
 
+// UnfoldLast shows or hides the last reply's reasoning and figures.
+func (v *View) UnfoldLast() {
+	if len(v.rows) > 0 {
+		r := v.rows[len(v.rows)-1]
+		r.unfolded = !r.unfolded
+		r.showsFigures, r.width, v.following = r.unfolded && r.message.Run != nil && r.message.Run.FirstToken != nil, 0, true
+		v.Refresh()
+	}
+}
+
+// ShowNextVersion steps through the versions of the latest message that has several.
+func (v *View) ShowNextVersion() {
+	for _, r := range slices.Backward(v.rows) {
+		if len(r.message.Versions) > 1 {
+			v.stepVersion(r.message, 1)
+			return
+		}
+	}
+}
+
+func (v *View) stepVersion(message store.Message, by int) {
+	count := len(message.Versions)
+	v.actions.ShowVersion(message.Versions[(slices.Index(message.Versions, message.ID)+by+count)%count])
+}
+
 // Scrolled implements fyne.Scrollable, which also makes Fyne clip the view.
 func (v *View) Scrolled(event *fyne.ScrollEvent) { v.scrollTo(v.offset - 2*event.Scrolled.DY) }
 

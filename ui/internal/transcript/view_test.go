@@ -11,10 +11,12 @@ import (
 	"fyne.io/fyne/v2/test"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"tokgauge/app/job"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
+	"tokgauge/internal/testkit"
 	"tokgauge/ui/internal/kit"
 	"tokgauge/ui/internal/look"
 )
@@ -65,9 +67,9 @@ func TestDraggingAndDoubleClickingSelect(t *testing.T) {
 	press := &desktop.MouseEvent{Button: desktop.MouseButtonPrimary, PointEvent: pointAt(t, v, "Intro", kit.Body.Width("Intro "))}
 	v.MouseDown(press)
 	v.Dragged(&fyne.DragEvent{PointEvent: pointAt(t, v, "bold", kit.Body.Bold().Width("bo"))})
-	assert.Equal(t, "with bo", v.SelectedText())
+	assert.Equal(t, "with bo", v.selectedText())
 	v.MouseDown(press)
-	assert.Equal(t, "with", v.SelectedText())
+	assert.Equal(t, "with", v.selectedText())
 }
 
 func TestCodeIsHighlightedAndCopiedWhole(t *testing.T) {
@@ -99,14 +101,21 @@ func TestNothingOverflowsTheColumn(t *testing.T) {
 	}
 }
 
-func TestStreamingEndsInTheSameLayoutAsTheWhole(t *testing.T) {
-	streamed, whole := show(t, reply(1, "")), show(t, reply(1, ""))
-	for end := range len(sample) + 1 {
-		streamed.Stream(1, readout.Reading{Text: sample[:end]}, job.Progress{})
-	}
-	whole.Stream(1, readout.Reading{Text: sample}, job.Progress{})
-	assert.Equal(t, whole.rows[0].page.runs, streamed.rows[0].page.runs)
-	assert.Equal(t, whole.rows[0].page.boxes, streamed.rows[0].page.boxes)
+func TestAnyChunkingEndsInTheSameLayoutAsTheWhole(t *testing.T) {
+	words := []string{sample, "a word ", "\n", "\n\n", "    ", "- ", "1. ", "> ", "# ", "===", "**", "*", "`", "```go\n", "```", "| a | b |\n", "|-|-|\n", "[r]", "[r]: http://a.b\n", "😀"}
+	streamed, whole := show(t), show(t)
+	testkit.CheckSeeded(t, func(t *rapid.T) {
+		text := testkit.DrawText(t, words)
+		for view, chunks := range map[*View][]string{whole: {text}, streamed: testkit.DrawChunks(t, text)} {
+			view.SetThread(nil, true)
+			view.SetThread([]store.Message{reply(1, "")}, true)
+			for i := range chunks {
+				view.Stream(1, readout.Reading{Text: strings.ToValidUTF8(strings.Join(chunks[:i+1], ""), "")}, job.Progress{})
+			}
+		}
+		assert.Equal(t, whole.rows[0].page.runs, streamed.rows[0].page.runs)
+		assert.Equal(t, whole.rows[0].page.boxes, streamed.rows[0].page.boxes)
+	})
 }
 
 func TestOnlyMessagesInViewAreLaidOutAndDrawn(t *testing.T) {

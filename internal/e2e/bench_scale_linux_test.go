@@ -1,0 +1,179 @@
+package e2e
+
+import (
+	"fmt"
+	"image"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"tokgauge/app/chat"
+	"tokgauge/app/readout"
+	"tokgauge/app/store"
+	"tokgauge/hw"
+	"tokgauge/inference"
+	"tokgauge/internal/testkit"
+	"tokgauge/internal/testkit/chats"
+)
+
+// until is the milliseconds from an action to its effect.
+func until(act func(), shows func() bool) float64 {
+	began := time.Now()
+	for act(); !shows() && time.Since(began) < time.Minute; {
+		time.Sleep(5 * time.Millisecond)
+	}
+	return time.Since(began).Seconds() * 1000
+}
+
+func (d *desktop) shows(rgb uint32, area image.Rectangle) func() bool {
+	return func() bool { return !d.find(rgb, area).Empty() }
+}
+
+func (d *desktop) residentMB() float64 { return float64(hw.ResidentBytes(d.app.Process.Pid)) / 1e6 }
+
+// BenchmarkScaleStart starts the window on many chats of 10 messages and a long one, and opens that.
+// Targets: usable within 1 s, and under 200 MB.
+func BenchmarkScaleStart(b *testing.B) {
+	for _, size := range []struct{ chats, messages int }{{500, 200}, {5000, 2000}} {
+		b.Run(fmt.Sprint(size.chats, "-", size.messages), func(b *testing.B) {
+			d := newDesktop(newUser(b))
+			db := d.store()
+			chats.Fill(b, db, size.chats, 10)
+			chats.Fill(b, db, 1, size.messages)
+			require.NoError(b, db.Close())
+			var starts, opens, memories []float64
+			for range rounds {
+				starts = append(starts, until(func() {
+					d.app = d.command()
+					background(b, d.app)
+				}, d.shows(accent, sendButton)))
+				d.xdotool("search", "--sync", "--onlyvisible", "--name", "^TokGauge$", "windowfocus", "--sync", "sleep", "2")
+				opens = append(opens, until(func() { d.press("alt+Down") }, d.shows(accent, replyLinks)))
+				memories = append(memories, d.residentMB())
+				d.quit()
+			}
+			report(b, "ms-start", starts)
+			report(b, "ms-open", opens)
+			report(b, "MB", memories)
+		})
+	}
+}
+
+// BenchmarkScaleStream sends tokens to the window for 10 s, below a chat of 2,000 messages.
+func BenchmarkScaleStream(b *testing.B) {
+	for _, speed := range []int{100, 1000} {
+		b.Run(fmt.Sprint(speed), func(b *testing.B) {
+			tokens, ended := 10*speed+1, make(chan struct{}, 1)
+			server := testkit.StartOllama(b, func(s testkit.Stream) {
+				first := time.Now()
+				for i := range tokens {
+					time.Sleep(time.Until(first.Add(time.Duration(i) * time.Second / time.Duration(speed))))
+					s.Say(fmt.Sprint("word", i%97, []string{" ", "\n\n"}[i%80/79]))
+				}
+				s.Done(fmt.Sprintf(`"done_reason":"length","eval_count":%d`, tokens))
+				ended <- struct{}{}
+			})
+			d := newDesktop(newUser(b).with("OLLAMA_HOST=" + server.URL))
+			db := d.store()
+			chats.Fill(b, db, 1, 2000)
+			require.NoError(b, db.Close())
+			d.open().press("alt+Down")
+			var speeds, lags []float64
+			for range 5 {
+				d.enter("Go on")
+				<-ended
+				lags = append(lags, until(func() {}, d.shows(accent, replyLinks)))
+				speeds = append(speeds, *d.awaitReply(0).Run.Speed)
+			}
+			report(b, "tok/s", speeds)
+			report(b, "ms-behind", lags)
+			b.ReportMetric(d.residentMB(), "MB")
+		})
+	}
+}
+
+// BenchmarkScalePaste pastes a long text, and sends it to a model whose context it does not fit.
+func BenchmarkScalePaste(b *testing.B) {
+	for _, bytes := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(bytes), func(b *testing.B) {
+			d := newDesktop(newUser(b)).startWith(quantized(b, starter(b), "Q8_0"))
+			d.enter(capitalQuestion) // loads the model
+			d.awaitReply(0)
+			clipboard := exec.Command(testkit.Tool(b, "xclip"), "-quiet", "-selection", "clipboard")
+			clipboard.Env, clipboard.Stdin = append(os.Environ(), d.display), strings.NewReader(strings.Repeat("a line of a long log\n", bytes/21))
+			background(b, clipboard)
+			var pastes, refusals []float64
+			for range rounds {
+				d.xdotool("key", "ctrl+n", "sleep", "1")
+				pastes = append(pastes, until(func() { d.press("ctrl+v") }, d.shows(accent, image.Rect(860, 640, 960, 690)))) // Remove
+				refusals = append(refusals, until(func() { d.press("Return") }, d.shows(problemRed, chatArea)))
+			}
+			report(b, "ms-paste", pastes)
+			report(b, "ms-refusal", refusals)
+			b.ReportMetric(d.residentMB(), "MB")
+		})
+	}
+}
+
+// BenchmarkScaleReplies has the window answer 200 times, each time with the other of two models.
+func BenchmarkScaleReplies(b *testing.B) {
+	d := newDesktop(newUser(b))
+	db := d.store()
+	for range 2 {
+		_, err := db.Append(store.Chat{Title: "chat", Model: tinyModel(b), Options: store.Options{Sampling: inference.Sampling{MaxTokens: 40}}}, 0)
+		require.NoError(b, err)
+	}
+	require.NoError(b, db.Close())
+	d.open().press("alt+Down")
+	var last store.Message
+	for reply := 1; reply <= 200; reply++ {
+		d.enter("Hi")
+		last = d.awaitReply(last.ID)
+		require.Empty(b, last.Run.Problem)
+		d.press("alt+Down") // the chat that has just answered is on top
+		if reply%50 == 0 {
+			b.ReportMetric(d.residentMB(), fmt.Sprint("MB-at-", reply))
+			b.ReportMetric(float64(len(names(fmt.Sprintf("/proc/%d/fd", d.app.Process.Pid)))), fmt.Sprint("files-at-", reply))
+			require.Len(b, workersOf(b, d.app.Process.Pid), 1)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+func TestTwoHundredRepliesWithModelSwitchesLeakNothing(t *testing.T) {
+	db, err := store.Open(filepath.Join(t.TempDir(), "db"))
+	require.NoError(t, err)
+	defer db.Close()
+	host, monitor, models := bundled(), hw.Open(), []string{tinyModel(t), tinyModel(t)}
+	service := chat.NewService(chat.Surroundings{Store: db, Monitor: monitor, Machine: monitor.Machine,
+		Open: func(model string) (inference.Backend, string) { return host.Open(model), model }})
+	type holdings struct{ goroutines, files, processes int }
+	answer := func(replies int) (held holdings, heapBytes float64) {
+		for i := range replies {
+			reply, err := service.Send(store.Chat{Model: models[i/5%2], Options: store.Options{Sampling: inference.Sampling{MaxTokens: 8}}}, 0, "Hi")
+			require.NoError(t, err)
+			require.NoError(t, reply.Wait())
+			require.NotEqual(t, readout.Interrupted, reply.Read().Run.Status)
+		}
+		require.NoError(t, service.Unload())
+		runtime.GC()
+		runtime.GC() // empties the pools
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		return holdings{runtime.NumGoroutine(), len(names("/proc/self/fd")), len(workersOf(t, os.Getpid()))}, float64(memory.HeapAlloc)
+	}
+	before, heapBefore := answer(10)
+	after, heapAfter := answer(200)
+	// One for each switch would be 40; a few may be on their way out.
+	assert.LessOrEqual(t, after.goroutines, before.goroutines+3)
+	assert.LessOrEqual(t, after.files, before.files)
+	assert.LessOrEqual(t, after.processes, before.processes)
+	assert.Less(t, heapAfter-heapBefore, 1e6)
+}
