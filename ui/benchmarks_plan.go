@@ -9,11 +9,11 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
-	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/app/bench"
 	"tokgauge/app/library"
 	"tokgauge/ui/internal/kit"
+	"tokgauge/ui/internal/look"
 )
 
 // benchmarkKind is one question that a benchmark answers.
@@ -53,7 +53,7 @@ func newPlanner(w *window, run func()) *planner {
 	})
 	p.picker.Shrinks = true
 	p.adder = newPicker("Set against", func() { w.showModelMenu(p.adder, p.chosen(), p.toggle) })
-	start := container.NewGridWrap(fyne.NewSize(88, p.picker.MinSize().Height), &widget.Button{Text: "Run", Importance: widget.HighImportance, OnTapped: run})
+	start := container.NewGridWrap(fyne.NewSize(88, p.picker.MinSize().Height), kit.NewPrimary("Run", look.Accent, run))
 	p.root = kit.Column(10, bar, toolbar(p.picker, p.adder, kit.NewButton("Options", p.editOptions), start), p.note)
 	return p
 }

@@ -8,7 +8,6 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/layout"
-	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
@@ -26,7 +25,7 @@ type composer struct {
 	root    *fyne.Container
 	entry   *kit.Entry
 	lines   int
-	button  *widget.Button
+	button  *kit.Link
 	context *kit.Figure
 
 	draft                draft
@@ -43,14 +42,14 @@ func newComposer(c *chatScreen) *composer {
 		c.noteDraftChange()
 	}
 	m.fitLines("")
-	m.button = &widget.Button{Text: "Send", Importance: widget.HighImportance, OnTapped: func() {
+	m.button = kit.NewPrimary("Send", look.Accent, func() {
 		if c.reply != nil {
 			c.stop()
 		} else {
 			m.submit()
 		}
 		m.focus()
-	}}
+	})
 
 	m.editNote = c.w.newNotice(kit.Note, look.Side, "Cancel", m.endEdit)
 	m.attachment = c.w.newNotice(kit.Note, look.Side, "Remove", func() {
@@ -58,8 +57,8 @@ func newComposer(c *chatScreen) *composer {
 		m.set(m.draft)
 	})
 	footer := kit.Pad(0, 8, kit.Spread(m.context, container.NewGridWrap(fyne.NewSize(72, 32), m.button)))
-	// The entry's focus ring shares the caret's colour, so it is painted over.
-	field := container.NewStack(container.NewThemeOverride(m.entry, look.BareEntry()), kit.Pad(-2, -2, kit.NewBox(kit.Fill{Border: look.Raised, Thickness: 5})))
+	// The card stands for the entry's own border, which is painted over.
+	field := container.NewStack(m.entry, kit.Pad(-2, -2, kit.NewBox(kit.Fill{Border: look.Raised, Thickness: 5})))
 	card := kit.Card(kit.Fill{Color: look.Raised, Border: look.Line, Radius: look.Radius + 2},
 		container.New(layout.NewCustomPaddedLayout(6, 10, 6, 4), kit.Column(2, field, footer)))
 	column := kit.Narrow(transcript.ColumnWidth+8, false, kit.Column(8, c.problem.card, c.forewarning.slow.card, c.forewarning.refusing.card, m.editNote.card, m.attachment.card, card))
@@ -141,9 +140,7 @@ func (m *composer) update(run readout.Run) {
 	if m.chat.reply != nil {
 		label = "Stop"
 	}
-	if m.button.Text != label {
-		m.button.SetText(label)
-	}
+	m.button.Set(label)
 
 	meter := readout.Figure{Label: "Context", Value: "empty",
 		Help: "The tokens that the model holds of this chat, out of the most that it can; when it fills, the oldest turns drop out."}

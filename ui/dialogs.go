@@ -99,9 +99,14 @@ type question struct {
 func (w *window) ask(q question) {
 	var popUp *widget.PopUp
 	problem := kit.NewParagraph(kit.Note.In(look.Bad), "")
-	confirm := &widget.Button{Text: q.accept, Importance: widget.HighImportance}
+	var accept func()
+	fill := look.Accent
+	if q.dangerous {
+		fill = look.Bad
+	}
+	confirm := kit.NewPrimary(q.accept, fill, func() { accept() })
 	answered := func(err error) {
-		if confirm.Enable(); err != nil {
+		if confirm.SetDisabled(false); err != nil {
 			problem.Set(transcript.Sentence(err.Error()))
 			return
 		}
@@ -109,11 +114,11 @@ func (w *window) ask(q question) {
 			q.then()
 		}
 	}
-	accept := func() {
+	accept = func() {
 		if q.prepare == nil {
 			answered(q.onAccept())
-		} else if !confirm.Disabled() {
-			confirm.Disable()
+		} else {
+			confirm.SetDisabled(true)
 			problem.Set("")
 			work := q.prepare()
 			w.inBackground(func() func() {
@@ -128,17 +133,13 @@ func (w *window) ask(q question) {
 			})
 		}
 	}
-	confirm.OnTapped = accept
 	cancel := kit.NewButton("Cancel", func() { popUp.Hide() })
-	if q.dangerous {
-		confirm.Importance = widget.DangerImportance
-	}
 	buttons := container.New(layout.NewCustomPaddedHBoxLayout(8), layout.NewSpacer(), cancel, container.NewGridWrap(fyne.NewSize(88, cancel.MinSize().Height), confirm))
 	popUp = w.showModal(q.title, q.width, q.content, problem, buttons)
 
 	for _, field := range q.fields {
 		if !field.MultiLine {
-			field.OnEnter = accept
+			field.OnEnter = func() { confirm.Tapped(nil) }
 		}
 	}
 	if len(q.fields) > 0 {

@@ -5,7 +5,6 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/ui/internal/kit"
 	"tokgauge/ui/internal/look"
@@ -18,7 +17,7 @@ func ShowFailure(fyneApp fyne.App, cause error, interrupts <-chan os.Signal) {
 	fyneApp.SetIcon(icon)
 	fyneApp.Settings().SetTheme(look.Theme(""))
 	w := fyneApp.NewWindow("TokGauge cannot start")
-	quit := &widget.Button{Text: "Quit", Importance: widget.HighImportance, OnTapped: w.Close}
+	quit := kit.NewPrimary("Quit", look.Accent, w.Close)
 	content := kit.Pad(18, 22, kit.Column(12,
 		kit.NewLine(kit.Body.Bold().Sized(16), w.Title()),
 		kit.NewParagraph(kit.Body, transcript.Sentence(cause.Error())),

@@ -179,9 +179,11 @@ func (s *fitScreen) showRecord() {
 
 // newGetButton downloads a model, or chats with one that is here. It calls first before either.
 func (s *fitScreen) newGetButton(model fit.Subject, first func()) fyne.CanvasObject {
-	w, button := s.w, &widget.Button{Text: "Download " + units.Size(model.SizeBytes()), Importance: widget.HighImportance}
+	var act func()
+	w, button := s.w, kit.NewPrimary("Download "+units.Size(model.SizeBytes()), look.Accent, func() { act() })
 	if model.Ref != "" {
-		button.Text, button.OnTapped = "Chat with it", func() {
+		button.Set("Chat with it")
+		act = func() {
 			first()
 			file := w.app.Library.Describe(model.Ref)
 			if s.machine().IsGPU() && !file.OnServer() && w.app.Library.LlamaServer() != "" {
@@ -193,12 +195,12 @@ func (s *fitScreen) newGetButton(model fit.Subject, first func()) fyne.CanvasObj
 		}
 		return button
 	}
-	button.OnTapped = func() {
-		button.Disable()
+	act = func() {
+		button.SetDisabled(true)
 		w.inBackground(func() func() {
 			offer, then, err := w.app.Fit.Offer(w.ctx, model.Repository)
 			return func() {
-				button.Enable()
+				button.SetDisabled(false)
 				if first(); !w.report(err) {
 					s.calibration.stop()
 					w.library.showTab(w.library.local.root)

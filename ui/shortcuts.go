@@ -1,9 +1,10 @@
 package ui
 
 import (
+	"slices"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/driver/desktop"
-	"slices"
 
 	"tokgauge/app/store"
 	"tokgauge/ui/internal/kit"

@@ -8,7 +8,6 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/app/library"
 	"tokgauge/internal/units"
@@ -41,13 +40,10 @@ func newWelcome(c *chatScreen) *welcome {
 		progress:   kit.NewFigure(kit.Row, c.w.tips),
 	}
 	explain := func(text string) fyne.CanvasObject { return kit.NewParagraph(kit.Body.In(look.Muted), text).Centered() }
-	starter := &widget.Button{
-		Text:       fmt.Sprintf("Download the starter model (%s)", units.Size(library.StarterBytes)),
-		Importance: widget.HighImportance, OnTapped: v.download,
-	}
+	starter := kit.NewPrimary(fmt.Sprintf("Download the starter model (%s)", units.Size(library.StarterBytes)), look.Accent, v.download)
 	v.offer = kit.Column(10,
 		explain(library.StarterName+" is tiny and runs anywhere. It comes from its publisher on Hugging Face."), kit.Gap(4),
-		starter, widget.NewButton("Open a GGUF file", func() { c.w.models.chooseFile() }),
+		starter, container.NewCenter(kit.NewButton("Open a GGUF file…", c.w.models.chooseFile)),
 		kit.NewParagraph(kit.Note, "Or drop a GGUF file on this window.").Centered(), v.ollamaHint)
 	v.downloading = kit.Column(16, v.progress, container.NewCenter(kit.NewButton("Cancel", func() { v.pull.Cancel() })))
 	v.ready = kit.Column(8, explain("The gauges on the right measure every reply."), kit.Gap(6))

@@ -6,12 +6,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/container"
 
 	"tokgauge/app"
 	"tokgauge/app/result"
@@ -26,6 +26,9 @@ var (
 	smallestSize = fyne.NewSize(900, 600)
 	icon         = fyne.NewStaticResource("tokgauge.png", assets.Icon)
 )
+
+// gcPercent leaves more memory to the model. The heap is mostly fonts, which are quick to collect around.
+const gcPercent = 25
 
 // window holds the parts of the window. They all run on Fyne's main goroutine.
 type window struct {
@@ -75,6 +78,7 @@ func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput
 	w := newWindow(ctx, fyneApp, a)
 	w.SetOnClosed(cancel)
 	fyneApp.Lifecycle().SetOnStarted(func() {
+		debug.SetGCPercent(gcPercent)
 		w.chat.composer.focus()
 		w.settings.describeMachine(a.Machine)
 		w.models.rescan()
@@ -101,12 +105,11 @@ func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	w.screens, w.current = []*screen{&w.chat.screen, &w.fit.screen, &w.library.screen, &w.benchmarks.screen, &w.machines.screen, &w.settings.screen}, &w.chat.screen
 	w.sidebar = newSidebar(w)
 
-	w.frame = container.New(kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }}, w.sidebar.root)
+	parts := []fyne.CanvasObject{w.sidebar.root}
 	for _, s := range w.screens {
-		w.frame.Add(s.root)
+		parts, s.root.Hidden = append(parts, s.root), s != w.current
 	}
-	w.frame.Add(w.panel.root)
-	w.frame.Add(w.tips)
+	w.frame = &fyne.Container{Layout: kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }}, Objects: append(parts, w.panel.root, w.tips)}
 	w.SetPadded(false)
 	w.SetContent(w.frame)
 	w.Resize(startSize)
@@ -144,8 +147,8 @@ func (w *window) arrange(size fyne.Size) {
 	kit.Area{Width: left, Height: size.Height}.Place(w.sidebar.root)
 	kit.Area{X: left, Width: size.Width - left - right, Height: size.Height}.Place(w.chat.root)
 	kit.Area{X: size.Width - right, Width: right, Height: size.Height}.Place(w.panel.root)
-	for _, s := range w.screens[1:] {
-		kit.Area{X: left, Width: size.Width - left, Height: size.Height}.Place(s.root)
+	if w.current != &w.chat.screen { // the others wait until they are shown, which makes the start quicker
+		kit.Area{X: left, Width: size.Width - left, Height: size.Height}.Place(w.current.root)
 	}
 	kit.AreaOf(size).Place(w.tips)
 }
@@ -155,6 +158,7 @@ func (w *window) showChat() { w.show(&w.chat.screen) }
 func (w *window) show(shown *screen) {
 	w.current = shown
 	w.tips.Dismiss()
+	w.arrange(w.frame.Size())
 	for _, s := range w.screens {
 		kit.SetVisible(s.root, s == shown)
 	}

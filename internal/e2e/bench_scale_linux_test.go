@@ -48,6 +48,7 @@ func BenchmarkScaleStart(b *testing.B) {
 			chats.Fill(b, db, size.chats, 10)
 			chats.Fill(b, db, 1, size.messages)
 			require.NoError(b, db.Close())
+			d.json("hw") // measures the RAM, as only a first start does
 			var starts, opens, memories []float64
 			for range rounds {
 				starts = append(starts, until(func() {

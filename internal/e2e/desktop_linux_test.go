@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"encoding/binary"
 	"image"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -33,7 +35,7 @@ type desktop struct {
 	*user
 	app         *exec.Cmd
 	display     string
-	framebuffer string
+	framebuffer []byte
 }
 
 func newDesktop(u *user) *desktop {
@@ -46,7 +48,15 @@ func newDesktop(u *user) *desktop {
 	number, err := bufio.NewReader(chosen).ReadString('\n')
 	require.NoError(u.tb, err)
 	display := "DISPLAY=:" + strings.TrimSpace(number)
-	return &desktop{user: u.with(display, "FYNE_THEME=dark", "FYNE_SCALE=1"), display: display, framebuffer: filepath.Join(folder, "Xvfb_screen0")}
+	screen, err := os.Open(filepath.Join(folder, "Xvfb_screen0"))
+	require.NoError(u.tb, err)
+	defer screen.Close()
+	size, _ := screen.Seek(0, io.SeekEnd)
+	// Mapped, as reading it for each look would take a core from what is being timed.
+	framebuffer, err := syscall.Mmap(int(screen.Fd()), 0, int(size), syscall.PROT_READ, syscall.MAP_SHARED)
+	require.NoError(u.tb, err)
+	u.tb.Cleanup(func() { _ = syscall.Munmap(framebuffer) })
+	return &desktop{user: u.with(display, "FYNE_THEME=dark", "FYNE_SCALE=1"), display: display, framebuffer: framebuffer}
 }
 
 // open starts the window. When the test ends it must have logged no panic and
@@ -88,8 +98,7 @@ func (d *desktop) click(at image.Point) {
 
 // find returns the box around the pixels of a colour in an area of the screen.
 func (d *desktop) find(rgb uint32, area image.Rectangle) (box image.Rectangle) {
-	dump, err := os.ReadFile(d.framebuffer) // in XWD format: a header, a colour map, pixels
-	require.NoError(d.tb, err)
+	dump := d.framebuffer // in XWD format: a header, a colour map, pixels
 	header := func(field int) int { return int(binary.BigEndian.Uint32(dump[4*field:])) }
 	pixels, stride := dump[header(0)+12*header(19):], header(12)
 	for y := area.Min.Y; y < area.Max.Y; y++ {

@@ -8,6 +8,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
+	"fyne.io/fyne/v2/theme"
 	"github.com/rivo/uniseg"
 
 	"tokgauge/ui/internal/look"
@@ -49,14 +50,32 @@ func (f Font) Sized(size float32) Font {
 }
 
 // Width measures one line of text.
-func (f Font) Width(text string) float32 { return fyne.MeasureText(text, f.Size, f.Style).Width }
+func (f Font) Width(text string) float32 { return f.measure(text).Width }
 
 // Height is that of one line, without leading.
-func (f Font) Height() float32 { return fyne.MeasureText("M", f.Size, f.Style).Height }
+func (f Font) Height() float32 { return f.measure("M").Height }
+
+func (f Font) measure(text string) fyne.Size {
+	size, _ := fyne.CurrentApp().Driver().RenderedTextSize(text, f.Size, f.Style, f.sourceFor(text))
+	return size
+}
+
+// sourceFor names the font file for a text that needs no other. Left to find its own, Fyne
+// loads the fallback fonts anew for each style, which takes 5 MB each time.
+func (f Font) sourceFor(text string) fyne.Resource {
+	needsFallback := func(r rune) bool {
+		return (r < ' ' || r > '~') && !strings.ContainsRune("·…–‘’“”•×‹›", r)
+	}
+	if f.Style == (fyne.TextStyle{}) || strings.ContainsFunc(text, needsFallback) { // Fyne's widgets load the plain style anyway
+		return nil
+	}
+	return theme.Font(f.Style)
+}
 
 // apply sets a canvas text's content and look.
 func (f Font) apply(object *canvas.Text, text string) {
 	object.Text, object.TextSize, object.TextStyle, object.Color = text, f.Size, f.Style, look.Color(f.Color)
+	object.FontSource = f.sourceFor(text)
 }
 
 // Fit shortens text with an ellipsis until it fits the width.

@@ -26,7 +26,9 @@ type Link struct {
 	font             Font
 	onTap            func()
 	hovered, focused bool
-	pen              Pen
+	// solid is set for the button in a strong colour, whose text is centred.
+	solid, disabled bool
+	pen             Pen
 }
 
 // NewLink returns a link that calls onTap on a click, Enter or Space.
@@ -42,6 +44,16 @@ func NewButton(text string, onTap func()) *Link {
 	l.Inset, l.Fill = fyne.NewSize(16, 8), Fill{Color: look.Raised, Border: look.Line}
 	return l
 }
+
+// NewPrimary returns the button that a screen or a dialog is there for, filled with a colour.
+func NewPrimary(text string, fill look.Role, onTap func()) *Link {
+	l := NewLink(Body.Bold().In(look.OnFill), text, onTap)
+	l.Inset, l.Fill, l.solid = fyne.NewSize(12, 8), Fill{Color: fill}, true
+	return l
+}
+
+// SetDisabled greys a primary button out while its work runs.
+func (l *Link) SetDisabled(disabled bool) { l.light(&l.disabled, disabled) }
 
 // String returns the link's text.
 func (l *Link) String() string { return l.text }
@@ -98,6 +110,10 @@ func (l *Link) Least() fyne.Size {
 func (l *Link) Draw(size fyne.Size) []fyne.CanvasObject {
 	l.pen.Begin()
 	fill := Fill{Color: l.Fill.Color, Border: l.Fill.Border, Radius: look.Radius - 2}
+	if l.solid {
+		l.drawSolid(AreaOf(size), fill)
+		return l.pen.Objects()
+	}
 	if l.hovered && (fill.Color != look.AccentWash || l.Face != nil) {
 		fill.Color = look.Line
 	}
@@ -119,13 +135,29 @@ func (l *Link) Draw(size fyne.Size) []fyne.CanvasObject {
 	return l.pen.Objects()
 }
 
+func (l *Link) drawSolid(area Area, fill Fill) {
+	font := l.font
+	if l.disabled {
+		font, fill.Color = font.In(look.Muted), look.Line
+	} else if l.focused || l.hovered {
+		fill.Border, fill.Thickness = look.Text, 2
+	}
+	l.pen.Box(area, fill)
+	area.X = (area.Width - font.Width(l.text)) / 2
+	l.pen.Text(area, font, l.text)
+}
+
 func (l *Link) light(state *bool, on bool) {
 	*state = on
 	l.Refresh()
 }
 
 // Tapped implements fyne.Tappable.
-func (l *Link) Tapped(*fyne.PointEvent) { l.onTap() }
+func (l *Link) Tapped(*fyne.PointEvent) {
+	if !l.disabled {
+		l.onTap()
+	}
+}
 
 // Cursor implements desktop.Cursorable.
 func (l *Link) Cursor() desktop.Cursor { return desktop.PointerCursor }
@@ -154,7 +186,7 @@ func (l *Link) TypedRune(rune) {}
 // TypedKey implements fyne.Focusable.
 func (l *Link) TypedKey(event *fyne.KeyEvent) {
 	if event.Name == fyne.KeySpace || IsEnter(event) {
-		l.onTap()
+		l.Tapped(nil)
 	} else {
 		PassKey(l, event)
 	}

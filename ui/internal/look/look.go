@@ -21,6 +21,7 @@ const (
 	Text       Role = theme.ColorNameForeground
 	Muted      Role = theme.ColorNamePlaceHolder
 	Accent     Role = theme.ColorNamePrimary
+	OnFill     Role = theme.ColorNameForegroundOnPrimary
 	AccentWash Role = theme.ColorNameSelection
 	Good       Role = theme.ColorNameSuccess
 	GoodWash   Role = "goodWash"
@@ -65,7 +66,7 @@ var palette = map[Role]shades{
 	Bad: {0xff8080ff, 0xc22828ff}, BadWash: {0xff808024, 0xc228281a},
 
 	theme.ColorNameHyperlink:           accent,
-	theme.ColorNameForegroundOnPrimary: onFill,
+	OnFill:                             onFill,
 	theme.ColorNameForegroundOnError:   onFill,
 	theme.ColorNameInputBackground:     raised,
 	theme.ColorNameInputBorder:         {0x4a5365ff, 0xaab3c2ff},
@@ -127,17 +128,4 @@ func (t appTheme) Size(name fyne.ThemeSizeName) float32 {
 		return Radius - 2
 	}
 	return t.Theme.Size(name)
-}
-
-// bareEntryTheme hides an entry's own box, for one that sits in a card.
-type bareEntryTheme struct{ fyne.Theme }
-
-// BareEntry returns the current theme without the box around entries.
-func BareEntry() fyne.Theme { return bareEntryTheme{Theme("")} }
-
-func (bareEntryTheme) Color(role Role, variant fyne.ThemeVariant) color.Color {
-	if role == theme.ColorNameInputBackground || role == theme.ColorNameInputBorder || role == theme.ColorNameShadow {
-		return color.Transparent
-	}
-	return fyne.CurrentApp().Settings().Theme().Color(role, variant)
 }
