@@ -9,7 +9,6 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
-	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app/chat"
 	"tokgauge/app/fit"
@@ -49,7 +48,7 @@ func newChatScreen(w *window) *chatScreen {
 		Edit: c.composer.beginEdit, Retry: c.retry, RetryWith: c.offerOtherModels, ShowVersion: c.showVersion, Inspect: w.panel.show, OpenLink: c.openLink,
 	}, w.tips)
 	body := container.NewStack(c.transcript, c.welcome.root)
-	c.root = container.New(layout.NewBorderLayout(c.header.root, c.composer.root, nil, nil), c.header.root, body, c.composer.root)
+	c.root = kit.Between(c.header.root, body, c.composer.root)
 	return c
 }
 

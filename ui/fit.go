@@ -52,10 +52,10 @@ func newFitScreen(w *window) *fitScreen {
 	s.title = kit.NewLine(kit.Title, "")
 	top := kit.Column(12, s.title, toolbar(pickers, kit.NewButton("Check another model…", s.askForModel)),
 		s.problem.card, s.calibration.card, s.advice, s.tiles.heading)
-	s.root = container.NewBorder(
+	s.root = kit.Between(
 		container.New(layout.NewCustomPaddedLayout(22, 10, 28, 28), top),
-		container.New(layout.NewCustomPaddedLayout(8, 14, 28, 20), kit.Spread(kit.Column(2, s.record, s.basis), s.footerLinks)), nil, nil,
-		container.NewVScroll(kit.Pad(1, 28, s.tiles.root)))
+		container.NewVScroll(kit.Pad(1, 28, s.tiles.root)),
+		container.New(layout.NewCustomPaddedLayout(8, 14, 28, 20), kit.Spread(kit.Column(2, s.record, s.basis), s.footerLinks)))
 	return s
 }
 

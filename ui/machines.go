@@ -53,8 +53,8 @@ func newMachinesScreen(w *window) *machinesScreen {
 	bar := toolbar(container.New(layout.NewCustomPaddedHBoxLayout(8), kit.NewButton("Import a file…", func() { w.chooseFile(nil, s.importFile) }), measure), s.actions)
 	list := container.New(kit.Custom{Arrange: s.arrangeList, Least: s.listSize}, s.list.Container)
 	top := kit.Column(12, kit.NewLine(kit.Title, "Machines"), bar, s.problem.card, s.outcome.card, list, kit.NewBox(kit.Fill{Color: look.Line}))
-	s.root = container.NewBorder(container.New(layout.NewCustomPaddedLayout(22, 0, 28, 28), top), nil, nil, nil,
-		container.NewVScroll(kit.Pad(12, 28, kit.Column(12, s.hint, s.title, s.sheet.Container))))
+	s.root = kit.Between(container.New(layout.NewCustomPaddedLayout(22, 0, 28, 28), top),
+		container.NewVScroll(kit.Pad(12, 28, kit.Column(12, s.hint, s.title, s.sheet.Container))), nil)
 	return s
 }
 
@@ -80,6 +80,9 @@ func (s *machinesScreen) fields() []kit.Field {
 // listSize leaves most of the screen to the comparison. Half a row shows that there are more.
 func (s *machinesScreen) listSize() fyne.Size {
 	const rowPitch = 32
+	if len(s.w.reports) == 0 {
+		return fyne.Size{}
+	}
 	return fyne.NewSize(0, rowPitch*min(float32(len(s.w.reports)+1), max(float32(int(s.root.Size().Height/4/rowPitch)), 3)+0.5))
 }
 

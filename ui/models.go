@@ -36,7 +36,7 @@ func newModelsScreen(w *window) *modelsScreen {
 
 	s.screen = screen{name: "Models", problem: w.newProblem(), entered: s.entered}
 	top := kit.Column(12, kit.NewLine(kit.Title, "Models"), bar, s.problem.card, kit.Gap(0))
-	s.root = kit.Pad(22, 28, container.New(layout.NewBorderLayout(top, s.tasks.root, nil, nil), top, body, s.tasks.root))
+	s.root = kit.Pad(22, 28, kit.Between(top, body, s.tasks.root))
 	return s
 }
 
@@ -72,7 +72,7 @@ func (s *modelsScreen) refresh() {
 
 // tabOf puts a bar of controls over a table.
 func tabOf(left fyne.CanvasObject, table *kit.Table, buttons ...fyne.CanvasObject) *fyne.Container {
-	return container.NewBorder(kit.Column(8, toolbar(left, buttons...), kit.Gap(0)), nil, nil, nil, table.Container)
+	return kit.Between(kit.Column(8, toolbar(left, buttons...), kit.Gap(0)), table.Container, nil)
 }
 
 func command(label string, do func()) kit.Command {

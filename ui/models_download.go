@@ -101,7 +101,7 @@ func (t *downloadTab) firstPage() ([]kit.Field, []kit.Line) {
 	return []kit.Field{{Width: 120}, {Width: 90}, {}}, []kit.Line{
 		{Title: "The starter", Note: "Tiny, runs anywhere, and comes from its publisher."}, t.offerLine(library.StarterOffer(), nil), {},
 		{Title: "Any other model"},
-		{Note: "Search Hugging Face for GGUF files, or paste a repository's name or address. You see the sizes before anything is downloaded."},
+		{Note: "Search Hugging Face, or paste a repository's name or address. You see the sizes first."},
 		{Note: "Download F16 or BF16 once, and TokGauge makes Q8_0, Q4_K_M and the rest from it."},
 		{Note: "Write ollama:llama3.2 to have Ollama pull a model from its own library."},
 		{Note: "A folder of safetensors can be converted if it holds a model of the SmolLM kind.", Commands: []kit.Command{command("Convert a folder…", func() { t.w.chooseFolder(convert) })}},

@@ -7,6 +7,7 @@ import (
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
 
 	"tokgauge/app"
 	"tokgauge/app/readout"
@@ -53,12 +54,13 @@ func newSettingsScreen(w *window) *settingsScreen {
 		return kit.Column(8, kit.NewLine(kit.Heading, title), card)
 	}
 	content := kit.Column(20,
-		kit.Spread(kit.NewLine(kit.Title, "Settings"), kit.NewLine(kit.Note, "TokGauge "+app.Version())), s.problem.card,
+		kit.NewLine(kit.Title, "Settings"), s.problem.card,
 		section("THEME", s.themeChoice()),
 		section("THIS MACHINE", s.machine.Container, s.tuning.card, container.NewBorder(nil, nil, nil, actions)),
 		section("MODELS", s.hubTokenChoice(), s.llamaServerChoice()),
 		section("DATA", kit.NewParagraph(kit.Normal, "Chats and downloaded models are kept in "+w.app.Home)),
 		section("KEYBOARD", keys),
+		kit.NewLine(kit.Note, "TokGauge "+app.Version()),
 	)
 	s.root = container.NewStack(container.NewVScroll(kit.Pad(22, 28, kit.Narrow(760, false, content))))
 	return s
@@ -71,7 +73,7 @@ func (s *settingsScreen) themeChoice() fyne.CanvasObject {
 			button.SetChosen(button == cmp.Or(buttons[chosen], buttons[""]))
 		}
 	}
-	row := container.NewHBox()
+	row := container.New(layout.NewCustomPaddedHBoxLayout(8))
 	for _, choice := range []struct{ label, setting string }{{"Same as the system", ""}, {"Light", look.Light}, {"Dark", look.Dark}} {
 		buttons[choice.setting] = kit.NewButton(choice.label, func() {
 			mark(choice.setting)

@@ -10,7 +10,9 @@ import (
 	"fyne.io/fyne/v2/theme"
 	"fyne.io/fyne/v2/widget"
 
+	"tokgauge/app/findings"
 	"tokgauge/app/readout"
+	"tokgauge/app/result"
 	"tokgauge/app/store"
 	"tokgauge/hw"
 	"tokgauge/internal/units"
@@ -63,7 +65,7 @@ func newSidebar(w *window) *sidebar {
 		s.search, kit.Gap(0))
 	chats := container.NewStack(s.list, kit.Pad(8, 10, s.empty))
 	bottom := container.New(layout.NewCustomPaddedLayout(6, 6, 10, 0), s.machine)
-	s.root = kit.Card(kit.Fill{Color: look.Side}, kit.Pad(10, 10, container.New(layout.NewBorderLayout(top, bottom, nil, nil), top, chats, bottom)))
+	s.root = kit.Card(kit.Fill{Color: look.Side}, kit.Pad(10, 10, kit.Between(top, chats, bottom)))
 	return s
 }
 
@@ -127,11 +129,11 @@ func (s *sidebar) showMachine(machine hw.Machine) {
 		if memoryBytes != nil {
 			bandwidth = units.Memory(*memoryBytes) + " · " + bandwidth
 		}
-		s.machine.Add(kit.NewLine(kit.Note.In(look.Text), name))
+		s.machine.Add(kit.NewLine(kit.Note.In(look.Text), findings.ShortName(result.Text(name))))
 		s.machine.Add(kit.NewLine(kit.Note, bandwidth))
 	}
 	for _, gpu := range machine.GPUs {
-		add(strings.TrimPrefix(strings.TrimPrefix(gpu.Name, "NVIDIA "), "GeForce "), gpu.MemoryBytes, readout.Bandwidth(gpu.PeakBandwidth))
+		add(gpu.Name, gpu.MemoryBytes, readout.Bandwidth(gpu.PeakBandwidth))
 	}
 	add(machine.CPU, &machine.MemoryBytes, readout.RAMBandwidth(machine))
 	s.root.Refresh()

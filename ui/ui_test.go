@@ -173,3 +173,20 @@ func TestFramesSlowDownWhenTheyCostTooMuch(t *testing.T) {
 	assert.Greater(t, costly.interval(sharedBudget), 500*time.Millisecond)
 	assert.Equal(t, 80*time.Millisecond, costly.interval(spareBudget))
 }
+
+func TestTheKeyboardReachesWhatIsScrolledOutOfView(t *testing.T) {
+	w := openWindow(t)
+	w.Resize(smallestSize)
+	w.show(&w.fit.screen)
+	w.Canvas().FocusNext()
+	assert.Same(t, w.fit.machinePicker, w.Canvas().Focused())
+	for range 40 {
+		w.Canvas().FocusNext()
+	}
+	tile := w.Canvas().Focused().(*kit.Link)
+	top := func() float32 { return fyne.CurrentApp().Driver().AbsolutePositionForObject(tile).Y }
+	revealed := top()
+	assert.Less(t, revealed+tile.Size().Height, smallestSize.Height)
+	tile.TypedKey(&fyne.KeyEvent{Name: fyne.KeyPageUp})
+	assert.Greater(t, top(), revealed+100)
+}

@@ -105,11 +105,11 @@ func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {
 	w.screens, w.current = []*screen{&w.chat.screen, &w.fit.screen, &w.library.screen, &w.benchmarks.screen, &w.machines.screen, &w.settings.screen}, &w.chat.screen
 	w.sidebar = newSidebar(w)
 
-	parts := []fyne.CanvasObject{w.sidebar.root}
+	var parts []fyne.CanvasObject // the sidebar comes after them, so that Tab starts in the screen
 	for _, s := range w.screens {
 		parts, s.root.Hidden = append(parts, s.root), s != w.current
 	}
-	w.frame = &fyne.Container{Layout: kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }}, Objects: append(parts, w.panel.root, w.tips)}
+	w.frame = &fyne.Container{Layout: kit.Custom{Arrange: w.arrange, Least: func() fyne.Size { return smallestSize }}, Objects: append(parts, w.sidebar.root, w.panel.root, w.tips)}
 	w.SetPadded(false)
 	w.SetContent(w.frame)
 	w.Resize(startSize)

@@ -41,7 +41,8 @@ func Letter(place int) string {
 
 var decoration = regexp.MustCompile(`\((R|TM)\)|NVIDIA |GeForce | CPU\b| \d+-Core| Processor|@ `)
 
-func shortName(hardware result.Text) string {
+// ShortName is a processor's or a GPU's name without its maker's decoration.
+func ShortName(hardware result.Text) string {
 	return strings.Join(strings.Fields(decoration.ReplaceAllString(string(hardware), "")), " ")
 }
 
@@ -58,9 +59,9 @@ func (e Entry) Hardware() string {
 	case name != "":
 		return name
 	case e.Device != "" && e.Device != result.CPU:
-		return shortName(e.Device)
+		return ShortName(e.Device)
 	}
-	return cmp.Or(shortName(e.Report.Machine.CPU), "Unknown machine")
+	return cmp.Or(ShortName(e.Report.Machine.CPU), "Unknown machine")
 }
 
 func (e Entry) model() string { return dotted(e.Family(), string(e.Quant)) }
@@ -104,7 +105,7 @@ func (e Entry) lengths() string {
 
 // setupParts are the ways in which setups differ, the most telling first.
 var setupParts = []func(Entry) string{
-	Entry.Family, func(e Entry) string { return string(e.Quant) }, Entry.Hardware, func(e Entry) string { return shortName(e.Device) },
+	Entry.Family, func(e Entry) string { return string(e.Quant) }, Entry.Hardware, func(e Entry) string { return ShortName(e.Device) },
 	func(e Entry) string { return e.Engine }, Entry.threads, func(e Entry) string { return string(e.Settings) },
 	func(e Entry) string { return e.Model }, func(e Entry) string { return string(e.Fingerprint) },
 }
@@ -139,7 +140,7 @@ func setupLabeler(entries []Entry) func(Entry) string {
 func (e Entry) Label() string {
 	var device string
 	if e.Report.Machine.Name != "" || e.Server > 0 {
-		device = shortName(e.Device)
+		device = ShortName(e.Device)
 	}
 	return dotted(e.Letter, e.Hardware(), device, e.model(), string(e.Settings), e.conditions())
 }
@@ -190,13 +191,13 @@ func memoryAndBandwidth(bytes result.Count, gbps *float64) (parts []string) {
 }
 
 func describeMachine(machine result.Machine) string {
-	host := []string{shortName(machine.CPU)}
+	host := []string{ShortName(machine.CPU)}
 	if machine.Cores > 0 {
 		host = append(host, units.Plural(int(machine.Cores), "core"))
 	}
 	parts := []string{string(machine.Name), strings.Join(distinct(append(host, memoryAndBandwidth(machine.MemoryBytes, machine.BandwidthGBps)...)), ", ")}
 	for _, gpu := range machine.GPUs {
-		parts = append(parts, strings.Join(append([]string{shortName(gpu.Name)}, memoryAndBandwidth(gpu.MemoryBytes, gpu.BandwidthGBps)...), ", "))
+		parts = append(parts, strings.Join(append([]string{ShortName(gpu.Name)}, memoryAndBandwidth(gpu.MemoryBytes, gpu.BandwidthGBps)...), ", "))
 	}
 	return cmp.Or(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · "), "Remote server")
 }
@@ -207,6 +208,6 @@ func describeEngines(entries []Entry) string {
 		if e.Kernels != "" {
 			kernels = string(e.Kernels) + " kernels"
 		}
-		return strings.Join(distinct([]string{e.engine(), shortName(e.Device), kernels, e.threads()}), ", ")
+		return strings.Join(distinct([]string{e.engine(), ShortName(e.Device), kernels, e.threads()}), ", ")
 	}), " · ")
 }

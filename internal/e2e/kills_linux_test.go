@@ -149,3 +149,17 @@ func TestAFrozenWorkerIsReplacedAndOutlivesNothing(t *testing.T) {
 	_, thread := u.saved()
 	assert.Contains(t, thread[1].Run.Problem, "the engine did nothing for 2s")
 }
+
+func TestADraftOutlastsAKill(t *testing.T) {
+	d := newDesktop(newUser(t).with(echoingOllama(t))).startWith(testkit.ScriptedModel)
+	d.xdotool("type", "half a thought")
+	testkit.Eventually(t, "the draft is saved", func() bool {
+		db := d.store()
+		defer db.Close()
+		return store.Drafts.Get(db)[0] == "half a thought"
+	})
+	require.NoError(t, d.app.Process.Kill())
+	_ = d.app.Wait()
+	d.open().press("Return")
+	assert.Equal(t, "About half a thought", d.awaitReply(0).Text)
+}

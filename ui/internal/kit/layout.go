@@ -66,6 +66,16 @@ func Spread(left, right fyne.CanvasObject) *fyne.Container {
 	return container.NewBorder(nil, nil, nil, container.NewCenter(right), left)
 }
 
+// Between gives middle the height that top and bottom leave; bottom may be nil.
+// Unlike Fyne's border container, it has the Tab key go from top to bottom.
+func Between(top, middle, bottom fyne.CanvasObject) *fyne.Container {
+	objects := []fyne.CanvasObject{top, middle}
+	if bottom != nil {
+		objects = append(objects, bottom)
+	}
+	return container.New(layout.NewBorderLayout(top, bottom, nil, nil), objects...)
+}
+
 // Narrow centres an object, no wider than width, and in height too if middle is set.
 func Narrow(width float32, middle bool, object fyne.CanvasObject) *fyne.Container {
 	return container.New(Custom{Least: object.MinSize, Arrange: func(size fyne.Size) {

@@ -2,9 +2,7 @@ package kit
 
 import (
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/container"
 	"fyne.io/fyne/v2/driver/desktop"
-	"fyne.io/fyne/v2/layout"
 	"fyne.io/fyne/v2/widget"
 
 	"tokgauge/ui/internal/look"
@@ -60,7 +58,7 @@ func NewTable(tips *Tips) *Table {
 		func(i widget.ListItemID, row fyne.CanvasObject) { row.(*tableRow).show(t.Lines[i]) })
 	t.list.HideSeparators = true
 	t.list.OnSelected = t.list.Unselect
-	t.Container = container.New(layout.NewBorderLayout(t.header, nil, nil, nil), t.header, t.list)
+	t.Container = Between(t.header, t.list, nil)
 	return t
 }
 

@@ -146,3 +146,15 @@ func TestARetryWithAnotherModelStandsBesideTheFirstReply(t *testing.T) {
 	v.Tapped(new(pointAt(t, v, "Go on", 2)))
 	assert.EqualValues(t, 1, chosen)
 }
+
+func TestKeysUnfoldTheLastReplyAndStepThroughItsVersions(t *testing.T) {
+	message := reply(2, "answer")
+	message.Reasoning, message.Versions = "pondering", []int64{1, 2}
+	v := show(t, message)
+	v.UnfoldLast()
+	assert.NotNil(t, drawn(v, "pondering"))
+	var shown int64
+	v.actions.ShowVersion = func(id int64) { shown = id }
+	v.ShowNextVersion()
+	assert.EqualValues(t, 1, shown)
+}
