@@ -57,7 +57,7 @@ test-vulkan: build
 # FUZZTIME is for each parser. make test runs only their seeds.
 fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
-		echo "$$name"; go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) "$${file%/*}" || exit 1; done
+		echo "$$name"; go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 20x -fuzztime $(or $(FUZZTIME),30s) "$${file%/*}" || exit 1; done
 
 # The Go code must also compile for macOS and Windows; it is not optimized, to save minutes.
 lint:

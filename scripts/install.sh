@@ -5,13 +5,19 @@ set -eu
 
 case "$*" in "" | --uninstall) ;; *) echo "Usage: [PREFIX=FOLDER] install.sh [--uninstall]" >&2 && exit 1 ;; esac
 [ "$(id -u)" = 0 ] && usual=/usr/local || usual=$HOME/.local
+here=$(cd "$(dirname "$0")" && pwd)
+case $here in */lib/tokgauge) usual=${here%/lib/tokgauge} ;; esac # the installed copy
 prefix=${PREFIX:-$usual}
 # shellcheck disable=SC2088 # some shells leave a tilde in an argument of make
 case $prefix in "~" | "~/"*) prefix=$HOME${prefix#"~"} ;; /*) ;; *) prefix=$PWD/$prefix ;; esac
 prefix=${prefix%/}
-here=$(cd "$(dirname "$0")" && pwd)
 root=${DESTDIR:-}$prefix
 home=$root/lib/tokgauge
+
+if [ -e "$home" ] && [ ! -e "$home/.installed" ]; then
+	echo "$home is not an installation of TokGauge, and stays as it is; choose another PREFIX." >&2
+	exit 1
+fi
 
 each_shared_file() { # calls its argument with a file's name here and its place under the prefix
 	$1 tokgauge.desktop share/applications/tokgauge.desktop
@@ -33,12 +39,13 @@ fi
 
 umask 022
 if ! mkdir -p "$root/lib" "$root/bin" 2>/dev/null || [ ! -w "$root/lib" ] || [ ! -w "$root/bin" ]; then
-	echo "$prefix is not writable; choose another PREFIX, or run $here/install.sh with sudo." >&2
+	echo "$prefix is not writable; choose another PREFIX, or run: sudo PREFIX='$prefix' '$here/install.sh'" >&2
 	exit 1
 fi
 # Copied whole before the old one goes, so that a full disk leaves that working.
 rm -rf "$home.new"
 mkdir "$home.new"
+: >"$home.new/.installed"
 for part in tokgauge kernels completions licences docs install.sh LICENSE README.md tokgauge.desktop tokgauge.png; do
 	case $part in tokgauge.*) [ -e "$here/$part" ] || continue ;; esac
 	cp -RP "$here/$part" "$home.new/" || { rm -rf "$home.new" && exit 1; }

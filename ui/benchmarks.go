@@ -68,7 +68,6 @@ func newBenchmarksScreen(w *window) *benchmarksScreen {
 	return s
 }
 
-// newProgressCard starts hidden.
 // prepare opens the screen with a kind of benchmark chosen.
 func (s *benchmarksScreen) prepare(kind *benchmarkKind, refs ...string) {
 	s.planner.choose(kind, refs)

@@ -62,11 +62,12 @@ func (c *chatScreen) draftTexts() map[int64]string {
 	return texts
 }
 
-func (c *chatScreen) saveDrafts() error {
-	if texts := c.draftTexts(); !maps.Equal(texts, store.Drafts.Get(c.w.app.Store)) {
-		return store.Drafts.Set(c.w.app.Store, texts)
+// saveDrafts may run in the background. It writes only a change, so that a read-only folder is no fault.
+func (c *chatScreen) saveDrafts(texts map[int64]string) error {
+	if maps.Equal(texts, store.Drafts.Get(c.w.app.Store)) {
+		return nil
 	}
-	return nil
+	return store.Drafts.Set(c.w.app.Store, texts)
 }
 
 // keepSavingDrafts has a crash lose only the last seconds of typing.
@@ -78,7 +79,10 @@ func (c *chatScreen) keepSavingDrafts() {
 			return
 		case <-c.draftChanged:
 			if time.Sleep(interval); c.w.ctx.Err() == nil {
-				fyne.Do(func() { _ = c.saveDrafts() }) // sending reports a lasting fault
+				var texts map[int64]string
+				if fyne.DoAndWait(func() { texts = c.draftTexts() }); texts != nil && c.w.ctx.Err() == nil {
+					_ = c.saveDrafts(texts) // sending reports a lasting fault
+				}
 			}
 		}
 	}

@@ -13,19 +13,18 @@ import (
 
 // ShowFailure says in a small window why TokGauge cannot start, until that is closed.
 func ShowFailure(fyneApp fyne.App, cause error, interrupts <-chan os.Signal) {
-	const width = 520
+	const width, height = 560, 180
 	fyneApp.SetIcon(icon)
 	fyneApp.Settings().SetTheme(look.Theme(""))
 	w := fyneApp.NewWindow("TokGauge cannot start")
 	quit := kit.NewPrimary("Quit", look.Accent, w.Close)
-	content := kit.Pad(18, 22, kit.Column(12,
+	content := kit.Pad(18, 22, kit.Between(
 		kit.NewLine(kit.Body.Bold().Sized(16), w.Title()),
-		kit.NewParagraph(kit.Body, transcript.Sentence(cause.Error())),
+		container.NewVScroll(kit.Pad(8, 0, kit.Column(0, kit.NewParagraph(kit.Body, transcript.Sentence(cause.Error()))))),
 		container.NewBorder(nil, nil, nil, container.NewGridWrap(fyne.NewSize(88, 34), quit))))
-	content.Resize(fyne.NewSize(width, 0)) // its text must wrap before its height is known
 	w.SetPadded(false)
 	w.SetContent(content)
-	w.Resize(fyne.NewSize(width, content.MinSize().Height))
+	w.Resize(fyne.NewSize(width, height))
 	w.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) {
 		if kit.IsEnter(event) || event.Name == fyne.KeyEscape {
 			w.Close()

@@ -33,6 +33,7 @@ func (w *window) newMeasuring(label, help string) *measuring {
 	return m
 }
 
+// newProgressCard starts hidden.
 func newProgressCard(progress *kit.Figure, cancel func()) *fyne.Container {
 	card := kit.Card(kit.Fill{Color: look.Raised, Radius: look.Radius},
 		container.New(layout.NewCustomPaddedLayout(8, 8, 14, 6), kit.Spread(kit.Middle(progress), kit.NewLink(kit.Action, "Cancel", cancel))))

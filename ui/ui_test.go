@@ -81,7 +81,7 @@ func TestALongPasteIsAttachedAndDraftsOutlastTheWindow(t *testing.T) {
 	assert.Equal(t, want, w.chat.composer.draft)
 	assert.Contains(t, w.chat.composer.attachment.text.String(), "16.0 kB")
 
-	require.NoError(t, w.chat.saveDrafts())
+	require.NoError(t, w.chat.saveDrafts(w.chat.draftTexts()))
 	assert.Equal(t, want, reopenWindow(t).chat.composer.draft)
 }
 

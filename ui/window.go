@@ -89,7 +89,7 @@ func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput
 	})
 	fyneApp.Lifecycle().SetOnEnteredForeground(w.sidebar.searchChats) // the command line may have added some
 	w.ShowAndRun()
-	return w.chat.saveDrafts()
+	return w.chat.saveDrafts(w.chat.draftTexts())
 }
 
 func newWindow(ctx context.Context, fyneApp fyne.App, a *app.App) *window {

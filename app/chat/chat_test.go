@@ -268,6 +268,7 @@ func TestAServerThatStallsOrRamblesLeavesTheChatUsable(t *testing.T) {
 		reply := f.ask("Hi")
 		assert.Equal(t, "so far", reply.Text)
 		assert.Contains(t, reply.Run.Problem, problem)
+		t.Setenv("TOKGAUGE_STALL_SECONDS", "")
 	}
 	assert.Equal(t, readout.Complete, f.ask("Hi").Run.Status)
 

@@ -72,6 +72,5 @@ func putChat(tx *sql.Tx, chat *Chat) error {
 
 // DeleteChat removes a chat with all its messages.
 func (s *Store) DeleteChat(id int64) error {
-	_, err := s.db.Exec("DELETE FROM chats WHERE id = ?", id)
-	return saved(err)
+	return s.change("DELETE FROM chats WHERE id = ?", id)
 }

@@ -51,10 +51,10 @@ func (s *Store) Append(chat Chat, parentID int64, messages ...Message) (Chat, er
 // UpdateReply saves a reply's text and figures as they stand.
 func (s *Store) UpdateReply(id int64, reading readout.Reading) error {
 	run, err := encodeRun(&reading.Run)
-	if err == nil {
-		_, err = s.db.Exec("UPDATE messages SET text = ?, reasoning = ?, run = ? WHERE id = ?", reading.Text, reading.Reasoning, run, id)
+	if err != nil {
+		return saved(err)
 	}
-	return saved(err)
+	return s.change("UPDATE messages SET text = ?, reasoning = ?, run = ? WHERE id = ?", reading.Text, reading.Reasoning, run, id)
 }
 
 func encodeRun(run *readout.Run) (sql.NullString, error) {
@@ -64,11 +64,10 @@ func encodeRun(run *readout.Run) (sql.NullString, error) {
 
 // ShowVersion puts a message, and the latest thread below it, on show.
 func (s *Store) ShowVersion(chatID, messageID int64) error {
-	_, err := s.db.Exec(`
+	return s.change(`
 		WITH RECURSIVE below (id) AS (
 			SELECT ?2 UNION SELECT messages.id FROM messages JOIN below ON parent_id = below.id WHERE chat_id = ?1)
 		UPDATE chats SET leaf_id = (SELECT max(id) FROM below) WHERE id = ?1`, chatID, messageID)
-	return saved(err)
 }
 
 // Thread returns the messages of a chat that are on show, first to last.

@@ -74,12 +74,10 @@ func (s *Store) ImportReports(reports []result.Report) (added []result.Report, c
 
 // NameMachine changes only the name, as another program may have added rounds since the report was read.
 func (s *Store) NameMachine(report result.Report) error {
-	_, err := s.db.Exec("UPDATE benchmarks SET report = json_set(report, '$.machine.name', NULLIF(?, '')) WHERE id = ?", string(report.Machine.Name), report.ID)
-	return saved(err)
+	return s.change("UPDATE benchmarks SET report = json_set(report, '$.machine.name', NULLIF(?, '')) WHERE id = ?", string(report.Machine.Name), report.ID)
 }
 
 // DeleteReport removes a saved benchmark.
 func (s *Store) DeleteReport(id int64) error {
-	_, err := s.db.Exec("DELETE FROM benchmarks WHERE id = ?", id)
-	return saved(err)
+	return s.change("DELETE FROM benchmarks WHERE id = ?", id)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -28,27 +27,42 @@ func rescue(path string) (*Store, error) {
 	rescued := path + ".rescued"
 	_ = os.Remove(rescued) // of a rescue that was killed
 	defer os.Remove(rescued)
-	chats, err := salvage(path, rescued)
-	if err != nil {
+	aside := unusedName(path + time.Now().Format(".damaged-2006-01-02-"))
+	if err := salvage(path, rescued, aside); err != nil {
 		return nil, fmt.Errorf("it is damaged, and a new one cannot be made: %w", explain(err))
 	}
-	// The new file only reserves a name that no earlier copy has.
-	aside, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+time.Now().Format(".damaged-2006-01-02-"))
-	if err != nil {
-		return nil, err
+	// A link leaves no moment without a database, but not every file system has them.
+	if os.Link(path, aside) != nil {
+		if err := os.Rename(path, aside); err != nil {
+			return nil, err
+		}
 	}
-	if err := cmp.Or(aside.Close(), os.Rename(path, aside.Name())); err != nil {
-		return nil, err
-	}
-	_ = os.Rename(path+"-journal", aside.Name()+"-journal") // there is seldom one
+	_ = os.Rename(path+"-journal", aside+"-journal") // there is seldom one
 	if err := os.Rename(rescued, path); err != nil {
 		return nil, err
 	}
-	s, err := openFile(path)
-	if err == nil {
-		s.rescue = fmt.Sprintf("The chat database was damaged, and is kept as %s. A new one holds what could be read of it: %s.", aside.Name(), units.Plural(chats, "chat"))
+	return openFile(path)
+}
+
+func unusedName(prefix string) string {
+	for number := 1; ; number++ {
+		if _, err := os.Lstat(fmt.Sprint(prefix, number)); err != nil {
+			return fmt.Sprint(prefix, number)
+		}
 	}
-	return s, err
+}
+
+// rescueNotice waits in the new database until a user has been told, which a shell's completion cannot do.
+var rescueNotice = Setting[string]{"rescue_notice"}
+
+// Rescue says what became of a damaged database, to the first program that asks; it is "" otherwise.
+func (s *Store) Rescue() string {
+	s.telling.Do(func() {
+		if s.rescue = rescueNotice.Get(s); s.rescue != "" {
+			_ = rescueNotice.Set(s, "") // at worst it is told again
+		}
+	})
+	return s.rescue
 }
 
 // mending drops or resets what is no longer JSON, and closes the gaps that lost messages leave in a thread.
@@ -64,23 +78,24 @@ const mending = `
 	UPDATE chats SET leaf_id = (SELECT coalesce(max(id), 0) FROM messages WHERE chat_id = chats.id)
 		WHERE leaf_id NOT IN (SELECT id FROM messages);`
 
-// salvage only reads the damaged file, and returns how many chats the new one has.
-func salvage(damaged, target string) (chats int, err error) {
+// salvage only reads the damaged file, which is to be kept as aside.
+func salvage(damaged, target, aside string) error {
 	s, err := openFile(target)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer s.Close()
 	readable := damaged + ".readable"
 	defer os.Remove(readable)
 	if err := copyWithoutLength(damaged, readable); err != nil {
-		return 0, err
+		return err
 	}
 	source, err := sql.Open(driverName, locationOf(readable)+"?mode=ro")
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer func() { _ = source.Close() }() // nothing was written
+	var chats int
 	err = s.transact(func(tx *sql.Tx) error {
 		if _, err := tx.Exec("PRAGMA defer_foreign_keys = on"); err != nil {
 			return err
@@ -95,7 +110,7 @@ func salvage(damaged, target string) (chats int, err error) {
 		}
 		return tx.QueryRow("SELECT count(*) FROM chats").Scan(&chats)
 	})
-	return chats, err
+	return cmp.Or(err, rescueNotice.Set(s, fmt.Sprintf("The chat database was damaged, and is kept as %s. A new one holds what could be read of it: %s.", aside, units.Plural(chats, "chat"))))
 }
 
 // copyWithoutLength blanks the header's page count, as SQLite reads nothing of a file that is shorter than that.

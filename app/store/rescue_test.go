@@ -64,21 +64,22 @@ func TestADamagedDatabaseIsKeptAsideAndWhatCanBeReadIsRescued(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		content []byte
-		least   int
+		rescued int
 	}{
 		"a page of messages": {blanked(bytes.Index(sound, []byte("message 10.3")) / pageBytes), 116},
 		"the chats' page":    {blanked(1), 120},
-		"cut in half":        {sound[:len(sound)/2], 40},
+		"cut in half":        {sound[:len(sound)/2], 44},
 		"the header":         {blanked(0), 0},
 		"another file":       {[]byte("this was once a database, and is long enough to be read"), 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := testkit.Put(t, newPath(t), c.content)
+			openAt(t, path) // as a shell's completion does, which tells nobody
 			s := openAt(t, path)
 			assert.Contains(t, s.Rescue(), "is kept as "+path+".damaged-")
 			assert.Equal(t, [][]byte{c.content}, keptAside(t, path))
-			assert.GreaterOrEqual(t, messagesOnShow(t, s), c.least)
-			assert.Equal(t, c.least > 0, Theme.Get(s) == "light")
+			assert.InDelta(t, c.rescued, messagesOnShow(t, s), 4, "a page holds four")
+			assert.Equal(t, c.rescued > 0, Theme.Get(s) == "light")
 			add(t, s, Chat{Title: "new"}, 0, "it works again")
 			assert.Empty(t, openAt(t, path).Rescue())
 		})

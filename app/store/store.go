@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/mattn/go-sqlite3"
 )
@@ -63,8 +64,9 @@ var migrations = []string{`
 
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
-	db     *sql.DB
-	rescue string
+	db      *sql.DB
+	telling sync.Once
+	rescue  string
 }
 
 // Open opens or creates the database at path. A damaged one is set aside, which Rescue then tells of.
@@ -78,9 +80,6 @@ func Open(path string) (*Store, error) {
 	}
 	return s, nil
 }
-
-// Rescue says what became of a database that Open found damaged; it is "" otherwise.
-func (s *Store) Rescue() string { return s.rescue }
 
 func openFile(path string) (*Store, error) {
 	// Made here so that it is private; SQLite's side files take the same mode.
@@ -155,7 +154,7 @@ func migrate(tx *sql.Tx) error {
 	return nil
 }
 
-// transact tries a read-only database once more on a new connection, as the user may have mended it.
+// transact tries a read-only database once more on a new connection, as the user may have mended it, or another program rescued it.
 func (s *Store) transact(work func(*sql.Tx) error) error {
 	err := s.transactOnce(work)
 	if errors.Is(explain(err), errReadOnly) {
@@ -164,6 +163,14 @@ func (s *Store) transact(work func(*sql.Tx) error) error {
 		err = s.transactOnce(work)
 	}
 	return err
+}
+
+// change runs one statement that writes.
+func (s *Store) change(statement string, values ...any) error {
+	return saved(s.transact(func(tx *sql.Tx) error {
+		_, err := tx.Exec(statement, values...)
+		return err
+	}))
 }
 
 func (s *Store) transactOnce(work func(*sql.Tx) error) error {

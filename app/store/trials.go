@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 
@@ -40,7 +41,9 @@ func (s *Store) SaveTrial(trial *predict.Trial) error {
 	if err != nil {
 		return err
 	}
-	return saved(s.db.QueryRow(`
+	return saved(s.transact(func(tx *sql.Tx) error {
+		return tx.QueryRow(`
 		INSERT INTO predictions (id, model, trial) VALUES (NULLIF(?, 0), ?, ?)
-		ON CONFLICT DO UPDATE SET trial = excluded.trial RETURNING id`, trial.ID, fmt.Sprint(trial.Device, trial.Model), string(text)).Scan(&trial.ID))
+		ON CONFLICT DO UPDATE SET trial = excluded.trial RETURNING id`, trial.ID, fmt.Sprint(trial.Device, trial.Model), string(text)).Scan(&trial.ID)
+	}))
 }

@@ -49,7 +49,7 @@ func (b *Backend) Load(ctx context.Context, options inference.LoadOptions, _ fun
 	before, listed := b.running(ctx)
 	began := time.Now()
 	// A chat request with no messages only loads.
-	err := stall.Generate(ctx, b.server.title(), nil, func(ctx context.Context, _ inference.Observer) error {
+	err := stall.Generate(ctx, b.server.title(), inference.Request{}, nil, func(ctx context.Context, _ inference.Observer) error {
 		return b.server.client.Chat(ctx, b.newRequest(inference.Sampling{}), func(api.ChatResponse) error { return nil })
 	})
 	if err != nil {

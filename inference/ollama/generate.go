@@ -29,7 +29,7 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 
 	tapped, tail := withTail(ctx)
 	var reply stream
-	err := stall.Generate(tapped, b.server.title(), observer, func(ctx context.Context, observer inference.Observer) error {
+	err := stall.Generate(tapped, b.server.title(), request, observer, func(ctx context.Context, observer inference.Observer) error {
 		reply = stream{observer: observer, began: time.Now()}
 		return b.server.client.Chat(ctx, chat, reply.receive)
 	})

@@ -114,7 +114,7 @@ func (b *Backend) Generate(ctx context.Context, request inference.Request, obser
 	}
 
 	var reply stream
-	err = stall.Generate(ctx, "the server at "+b.server.bearer.Host.Host, observer, func(ctx context.Context, observer inference.Observer) error {
+	err = stall.Generate(ctx, "the server at "+b.server.bearer.Host.Host, request, observer, func(ctx context.Context, observer inference.Observer) error {
 		reply = stream{server: b.server, observer: observer, began: time.Now()}
 		body, err := b.server.send(ctx, http.MethodPost, "v1/chat/completions", content)
 		if err != nil {

@@ -105,7 +105,7 @@ func TestAnEndlessLineIsRefused(t *testing.T) {
 
 func TestAServerThatStallsIsGivenUpOn(t *testing.T) {
 	t.Setenv("TOKGAUGE_STALL_SECONDS", "0.2")
-	for sent, want := range map[string]string{"": "did nothing for 3s", hello: "did nothing for 200ms"} {
+	for sent, want := range map[string]string{"": "did nothing for 4s", hello: "did nothing for 200ms"} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.WriteString(w, sent)
 			for r.Method == http.MethodPost && http.NewResponseController(w).Flush() == nil {
@@ -116,7 +116,7 @@ func TestAServerThatStallsIsGivenUpOn(t *testing.T) {
 		address, _ := url.Parse(server.URL)
 		backend := At(address, "").Open("m")
 		_, _ = backend.Load(t.Context(), inference.LoadOptions{}, nil)
-		_, err := backend.Generate(t.Context(), inference.Request{}, &transcript{})
+		_, err := backend.Generate(t.Context(), inference.Request{Messages: []inference.Message{{Content: strings.Repeat("x", 5000)}}}, &transcript{})
 		assert.ErrorContains(t, err, want)
 		server.Close()
 	}

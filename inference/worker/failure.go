@@ -10,6 +10,7 @@ import (
 
 	"tokgauge/inference"
 	"tokgauge/inference/internal/enginelog"
+	"tokgauge/inference/internal/prompt"
 )
 
 // failure is a command that the engine refused or died of.
@@ -26,6 +27,16 @@ var (
 
 func (f *failure) Error() string { return cmp.Or(f.log.Cause(), f.reported, f.exit.String()) }
 
+// refusal is the fault that lies in the files and has its own sentence, or nil.
+func (f *failure) refusal() error {
+	for _, known := range []error{inference.ErrUnsuitableDraft, prompt.ErrEndless} {
+		if f.reported == known.Error() {
+			return known
+		}
+	}
+	return nil
+}
+
 // explain turns an engine failure into one sentence with the cause and what
 // to do. doing completes "while …". Other errors pass through.
 func explain(err error, doing string) error {
@@ -33,8 +44,8 @@ func explain(err error, doing string) error {
 	if !ok {
 		return err
 	}
-	if f.reported == inference.ErrUnsuitableDraft.Error() {
-		return inference.ErrUnsuitableDraft
+	if refusal := f.refusal(); refusal != nil {
+		return refusal
 	}
 	if match := unknownArchitecture.FindStringSubmatch(f.log.String()); match != nil {
 		return fmt.Errorf("the bundled engine does not know this model's architecture %q; install a recent llama-server, or add the model to Ollama", match[1])

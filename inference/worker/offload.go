@@ -26,7 +26,7 @@ func (e gpuError) Error() string { return fmt.Sprintf("the %s failed (%s)", e.gp
 // blameGPU turns the engine's failure into a gpuError if the model is on one, and is not itself the cause.
 func (p *plan) blameGPU(err error) error {
 	f, failed := errors.AsType[*failure](err)
-	if !failed || p.options.Device == "" || f.reported == inference.ErrUnsuitableDraft.Error() || unknownArchitecture.MatchString(f.log.String()) {
+	if !failed || p.options.Device == "" || f.refusal() != nil || unknownArchitecture.MatchString(f.log.String()) {
 		return err
 	}
 	fault := gpuError{gpu: "GPU " + p.loaded.Placement.Device.Label(), cause: f.Error()}

@@ -74,10 +74,12 @@ func TestAnInstalledTokGaugeNeedsNeitherCheckoutNorModuleCache(t *testing.T) {
 	}
 	newDesktop(u).open().quit()
 
-	for _, prefix := range []string{server, desktop} {
-		runIn(t, root, "make", "uninstall", "PREFIX="+prefix)
-		assert.Empty(t, filesIn(t, prefix))
-	}
+	runIn(t, root, "make", "uninstall", "PREFIX="+server)
+	runIn(t, root, desktop+"/lib/tokgauge/install.sh", "--uninstall")
+	assert.Empty(t, append(filesIn(t, server), filesIn(t, desktop)...))
+	foreign := testkit.Put(t, server+"/lib/tokgauge/notes.txt", nil)
+	assert.Error(t, exec.Command("make", "-C", root, "uninstall", "PREFIX="+server).Run())
+	assert.FileExists(t, foreign)
 	assert.FileExists(t, filepath.Join(u.home, "tokgauge.db"))
 }
 

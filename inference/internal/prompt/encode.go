@@ -1,7 +1,7 @@
 package prompt
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +15,10 @@ import (
 const seam = "\uFDD0"
 
 // maxTemplateTime ends a template that loops. Published ones take milliseconds.
-const maxTemplateTime = 5 * time.Second
+var maxTemplateTime = 5 * time.Second
+
+// ErrEndless is the error for such a template.
+var ErrEndless = errors.New("the model's chat template ran for over 5 s, so the file is faulty; download another version of it")
 
 // Encoder turns chats into a model's token ids.
 type Encoder struct {
@@ -61,7 +64,7 @@ func (e *Encoder) Encode(messages []inference.Message) ([]int32, Rendered, error
 	select {
 	case rendered = <-done:
 	case <-time.After(maxTemplateTime):
-		return nil, Rendered{}, fmt.Errorf("its chat template ran for over %v", maxTemplateTime)
+		return nil, Rendered{}, ErrEndless
 	}
 	var tokens []int32
 	for part := range strings.SplitSeq(rendered.Text, seam) {

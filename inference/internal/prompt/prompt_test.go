@@ -3,6 +3,7 @@ package prompt
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -79,7 +80,8 @@ func TestStopperHoldsBackOnlyWhatMayBeTheStopText(t *testing.T) {
 }
 
 func TestATemplateThatRunsOnIsGivenUpOn(t *testing.T) {
-	endless := strings.Repeat("{% for i in range(1000) %}", 4) + strings.Repeat("{% endfor %}", 4)
-	_, _, err := NewEncoder(Template{Source: endless}, Vocabulary{}).Encode(chat)
-	assert.EqualError(t, err, "its chat template ran for over 5s")
+	defer func(usual time.Duration) { maxTemplateTime = usual }(maxTemplateTime)
+	maxTemplateTime = time.Millisecond
+	_, _, err := NewEncoder(Template{Source: "{% for i in range(1000) %}{% for j in range(1000) %}{% endfor %}{% endfor %}"}, Vocabulary{}).Encode(chat)
+	assert.ErrorIs(t, err, ErrEndless)
 }

@@ -7,7 +7,8 @@ import "tokgauge/inference"
 // Judge goes by how the previous prompt tokenized. The zero value refuses only a hopeless prompt.
 type Judge struct{ tokensPerByte float64 }
 
-func promptBytes(request inference.Request) (bytes int) {
+// PromptBytes is the length of a request's messages.
+func PromptBytes(request inference.Request) (bytes int) {
 	for _, message := range request.Messages {
 		bytes += len(message.Content)
 	}
@@ -18,7 +19,7 @@ func promptBytes(request inference.Request) (bytes int) {
 // that is far longer than any text that fits. contextTokens is 0 if unknown.
 func Hopeless(request inference.Request, contextTokens int) error {
 	const mostBytesPerToken = 64 // prose has about 4, and a text of nothing but indentation about 30
-	if contextTokens > 0 && promptBytes(request) > contextTokens*mostBytesPerToken {
+	if contextTokens > 0 && PromptBytes(request) > contextTokens*mostBytesPerToken {
 		return &inference.OverflowError{ContextTokens: contextTokens}
 	}
 	return nil
@@ -27,7 +28,7 @@ func Hopeless(request inference.Request, contextTokens int) error {
 // Check refuses a request that is expected to leave less than its ReplyRoom.
 // contextTokens is 0 if unknown.
 func (j *Judge) Check(request inference.Request, contextTokens int) error {
-	expected := int(j.tokensPerByte * float64(promptBytes(request)))
+	expected := int(j.tokensPerByte * float64(PromptBytes(request)))
 	if request.ReplyRoom > 0 && contextTokens > 0 && expected+request.ReplyRoom > contextTokens {
 		return &inference.OverflowError{ContextTokens: contextTokens}
 	}
@@ -37,7 +38,7 @@ func (j *Judge) Check(request inference.Request, contextTokens int) error {
 // Learn takes note of a request's real length.
 func (j *Judge) Learn(request inference.Request, timing inference.Timing) {
 	const informativeBytes = 500 // a shorter prompt is mostly template
-	if bytes := promptBytes(request); timing.PromptTokens != nil && bytes >= informativeBytes {
+	if bytes := PromptBytes(request); timing.PromptTokens != nil && bytes >= informativeBytes {
 		j.tokensPerByte = float64(*timing.PromptTokens) / float64(bytes)
 	}
 }

@@ -11,13 +11,16 @@ import (
 	"time"
 
 	"tokgauge/inference"
+	"tokgauge/inference/internal/room"
 )
 
 const (
 	variable   = "TOKGAUGE_STALL_SECONDS"
 	usualLimit = 2 * time.Minute
-	// A server is silent while it loads and reads the prompt, so it gets this many limits to begin.
+	// A server is silent while it loads and reads the prompt, so it gets this many limits
+	// to begin, and one more for each bytesPerLimit of the prompt: 2 tokens a second will do.
 	limitsToBegin = 15
+	bytesPerLimit = 1000
 	// Looks are counted instead of time, which would run on while TokGauge itself is suspended.
 	looksPerLimit = 8
 )
@@ -41,12 +44,16 @@ func (e stalledError) Error() string {
 // Watch returns a context that also ends when progress stays the same for too
 // long. progress is 0 until the work has begun. who starts the error's sentence.
 func Watch(parent context.Context, who string, progress func() int64) (ctx context.Context, stop func()) {
+	return watch(parent, who, progress, limitsToBegin)
+}
+
+func watch(parent context.Context, who string, progress func() int64, firstLimits int) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	go func() {
 		interval := limit() / looksPerLimit
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
-		for last, looks := int64(0), time.Duration(0); ; {
+		for last, looks := int64(0), 0; ; {
 			select {
 			case <-ctx.Done():
 				return
@@ -54,8 +61,8 @@ func Watch(parent context.Context, who string, progress func() int64) (ctx conte
 			}
 			if now := progress(); now != last {
 				last, looks = now, 0
-			} else if looks++; last != 0 && looks >= looksPerLimit || looks >= looksPerLimit*limitsToBegin {
-				cancel(stalledError{who, looks * interval})
+			} else if looks++; last != 0 && looks >= looksPerLimit || looks >= looksPerLimit*firstLimits {
+				cancel(stalledError{who, time.Duration(looks) * interval})
 			}
 		}
 	}()
@@ -66,9 +73,9 @@ func Watch(parent context.Context, who string, progress func() int64) (ctx conte
 func Is(err error) bool { return errors.As(err, &stalledError{}) }
 
 // Generate runs a server's reply, and ends it if its tokens stop coming.
-func Generate(ctx context.Context, who string, observer inference.Observer, run func(context.Context, inference.Observer) error) error {
+func Generate(ctx context.Context, who string, request inference.Request, observer inference.Observer, run func(context.Context, inference.Observer) error) error {
 	counted := &counter{Observer: observer}
-	ctx, stop := Watch(ctx, who, counted.tokens.Load)
+	ctx, stop := watch(ctx, who, counted.tokens.Load, limitsToBegin+room.PromptBytes(request)/bytesPerLimit)
 	defer stop()
 	err := run(ctx, counted)
 	if cause := context.Cause(ctx); Is(cause) {

@@ -37,14 +37,18 @@ func find(root fyne.CanvasObject, matches func(fyne.CanvasObject) bool) (found f
 	return nil, nil
 }
 
+// lastRevealed keeps the view in place when the window itself gets the focus back.
+var lastRevealed fyne.CanvasObject
+
 // reveal scrolls an object that has got the focus into view.
 func reveal(object fyne.CanvasObject) {
 	const margin = 12
 	driver := fyne.CurrentApp().Driver()
 	c := driver.CanvasForObject(object)
-	if c == nil {
+	if c == nil || object == lastRevealed {
 		return
 	}
+	lastRevealed = object
 	root := c.Overlays().Top()
 	if root == nil {
 		root = c.Content()
