@@ -22,7 +22,13 @@ func hasDisplay() bool { return runtime.GOOS != "linux" || os.Getenv("DISPLAY") 
 func newFyneApp() fyne.App {
 	// As in FyneApp.toml, which only the fyne tool reads.
 	fyneapp.SetMetadata(fyne.AppMetadata{ID: "app.tokgauge", Name: "TokGauge", Migrations: map[string]bool{"fyneDo": true}})
-	return fyneapp.New()
+	fyneApp := fyneapp.New()
+	// Fyne 2.7 hands its last hook to a queue that it is closing, which now and then
+	// panics or hangs at quit. The hook saves Fyne's preferences, and we keep none.
+	if lifecycle, ok := fyneApp.Lifecycle().(interface{ SetOnStoppedHookExecuted(func()) }); ok {
+		lifecycle.SetOnStoppedHookExecuted(nil)
+	}
+	return fyneApp
 }
 
 func openWindow(a *app.App, interrupts <-chan os.Signal) error {

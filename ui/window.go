@@ -74,7 +74,6 @@ type screen struct {
 // Run shows the window until it is closed or the program is interrupted.
 func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput InputWaiter) error {
 	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
 	w := newWindow(ctx, fyneApp, a)
 	w.SetOnClosed(cancel)
 	fyneApp.Lifecycle().SetOnStarted(func() {
@@ -89,6 +88,7 @@ func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput
 	})
 	fyneApp.Lifecycle().SetOnEnteredForeground(w.sidebar.searchChats) // the command line may have added some
 	w.ShowAndRun()
+	cancel() // on a signal, Fyne may quit without closing the window
 	return w.chat.saveDrafts(w.chat.draftTexts())
 }
 
