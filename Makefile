@@ -9,16 +9,19 @@ PACKAGE := tokgauge-$(VERSION)-linux-$(shell uname -m)$(if $(NO_WINDOW),-no-wind
 # These start the program, which the race detector would not see, or compile llama.cpp.
 NO_RACE := tokgauge tokgauge/inference/llama tokgauge/internal/e2e
 RACE = $(filter-out $(NO_RACE),$(shell go list ./...))
+# Not optimized, to save minutes.
+CROSS_BUILD := CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false'
 
 .PHONY: build run install uninstall package test test-vulkan fuzz lint bench bench-peers gpu-check clean
 
 # GPU=cuda, vulkan or off overrides the search for a GPU, until GPU=auto is given.
+# The compiler's output shows only if it fails, as go-nvml's C code gives hundreds of lines of warnings.
 build:
 	@scripts/packages.sh $(if $(NO_WINDOW),no-window,build)
 	@scripts/kernels.sh
 	@scripts/gpu.sh choose $(GPU)
 	@test -e bin/tokgauge || echo "Compiling TokGauge; the first time takes several minutes."
-	go build -tags $(PROGRAM_TAGS) -o bin/tokgauge .
+	@mkdir -p build; go build -tags $(PROGRAM_TAGS) -o bin/tokgauge . >build/go.log 2>&1 || { cat build/go.log; exit 1; }
 
 run: build
 	@if [ -z "$(NO_WINDOW)" ] && { [ "$$(uname -s)" != Linux ] || [ -n "$$DISPLAY" ]; }; then bin/tokgauge; else \
@@ -59,13 +62,14 @@ fuzz:
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
 		echo "$$name"; go test -tags $(TAGS) -run '^$$' -fuzz "^$$name$$" -fuzzminimizetime 20x -fuzztime $(or $(FUZZTIME),30s) "$${file%/*}" || exit 1; done
 
-# The Go code must also compile for macOS and Windows; it is not optimized, to save minutes.
+# The Go code must also compile for macOS, where Fyne's widgets need cgo, and for Windows.
 lint:
 	@scripts/packages.sh build
 	@test -z "$$(gofmt -l .)" || { echo "Not gofmt-formatted:"; gofmt -l .; exit 1; }
 	go vet -tags $(TAGS) ./...
 	go vet -tags nowindow .
-	for system in darwin/arm64 windows/amd64; do CGO_ENABLED=0 GOOS=$${system%/*} GOARCH=$${system#*/} go build -gcflags='all=-N -l -dwarf=false' . ./ui || exit 1; done
+	GOOS=darwin GOARCH=arm64 $(CROSS_BUILD) -o /dev/null .
+	GOOS=windows GOARCH=amd64 $(CROSS_BUILD) . ./ui
 	@scripts/tool.sh golangci-lint
 	build/tools/golangci-lint/bin/golangci-lint run --build-tags $(TAGS) ./...
 

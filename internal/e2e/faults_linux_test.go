@@ -105,7 +105,8 @@ func TestANewerDatabaseIsRefusedInAWindowToo(t *testing.T) {
 	d := newDesktop(u)
 	window := d.command()
 	background(t, window)
-	d.xdotool("search", "--sync", "--onlyvisible", "--name", "^TokGauge cannot start$", "windowfocus", "--sync", "key", "Return")
+	d.xdotool("search", "--sync", "--onlyvisible", "--name", "^TokGauge cannot start$", "windowfocus", "--sync")
+	d.press("Return") // in the same command, its release would go to a window that has closed
 	assert.EqualError(t, window.Wait(), "exit status 1")
 	assert.Equal(t, newer, testkit.Content(t, database))
 }
