@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -48,10 +49,10 @@ func confined(tb testing.TB) (*user, *mounts) {
 	u.home = sharedFolder(tb)
 	u.with(testkit.HomeVariables(u.home)...)
 	if isRoot {
-		u.through = append(m.enter, testkit.Tool(tb, "setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups")
+		u.through = slices.Concat(m.enter, []string{testkit.Tool(tb, "setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups"})
 	} else {
 		m.enter = append(m.enter, "-U", "--preserve-credentials")
-		u.through = append(m.enter, unshare, "--map-user=65534", "--map-group=65534")
+		u.through = slices.Concat(m.enter, []string{unshare, "--map-user=65534", "--map-group=65534"})
 	}
 	return u, m
 }
