@@ -1,3 +1,5 @@
+include scripts/cgo.env
+
 # no_animations steadies the caret, whose blinking would take CPU from the model.
 TAGS := no_animations
 STARTER := SmolLM2-135M-Instruct
@@ -42,13 +44,14 @@ package: build
 	@scripts/stage.sh build/$(PACKAGE) $(PROGRAM_TAGS) build/all-kernels
 	tar -C build --owner=0 --group=0 -czf build/$(PACKAGE).tar.gz $(PACKAGE)
 
-# The tests build the program, which Go's test cache does not see: hence -count.
+# The race detector compiles SQLite anew, which is quick only without optimizing.
+# The other tests build the program, which Go's test cache does not see: hence -count.
 test: build
 	@scripts/packages.sh test
 	@scripts/tool.sh ollama
 	@scripts/tool.sh llama-server
 	@scripts/jinja2.sh
-	go test -tags $(TAGS) -race $(RACE)
+	CGO_CFLAGS=-O0 go test -tags $(TAGS) -race $(RACE)
 	go test -tags $(TAGS) -count=1 -timeout 20m $(NO_RACE)
 
 # Offloads to Mesa's software device. Its back end takes 10 minutes and 4 GB to build.
