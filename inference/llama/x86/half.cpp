@@ -6,7 +6,7 @@ namespace tokgauge {
 namespace {
 
 // A tile's sums fill most of the registers: 32 with AVX-512, 16 with AVX2.
-constexpr int tile_rows = 4, tile_inputs = lanes == 16 ? 6 : 2;
+constexpr int tile_rows = 4, tile_inputs = lanes == 16 ? 6 : 3;
 
 // next is memory that a later tile will read, fetched at the pace of this one.
 template <bool brain, int count>
@@ -14,12 +14,24 @@ __attribute__((noinline)) void multiply_tile(const uint16_t *weights, int64_t wi
     Floats sums[tile_rows][count]{};
     for (int64_t at = 0; at < width; at += lanes) {
         fetch_ahead(next + at * tile_rows, tile_rows * sizeof(Halves));
-        Floats widened[tile_rows];
-        for (int r = 0; r < tile_rows; r++) widened[r] = (brain ? from_bf16 : from_f16)(load<Halves>(weights + r * width + at));
+        auto widen = [&](int r) { return (brain ? from_bf16 : from_f16)(load<Halves>(weights + r * width + at)); };
+        // Beside the sums, the registers hold the tile's shorter side, and one of the other at a time.
+        if constexpr (tile_rows < tile_inputs) {
+            Floats widened[tile_rows];
+            for (int r = 0; r < tile_rows; r++) widened[r] = widen(r);
 #pragma GCC unroll 6
-        for (int i = 0; i < count; i++) {
-            Floats input = load<Floats>(inputs[i] + at);
-            for (int r = 0; r < tile_rows; r++) sums[r][i] += widened[r] * input;
+            for (int i = 0; i < count; i++) {
+                Floats input = load<Floats>(inputs[i] + at);
+                for (int r = 0; r < tile_rows; r++) sums[r][i] += widened[r] * input;
+            }
+        } else {
+            Floats held[count];
+            for (int i = 0; i < count; i++) held[i] = load<Floats>(inputs[i] + at);
+#pragma GCC unroll 4
+            for (int r = 0; r < tile_rows; r++) {
+                Floats widened = widen(r);
+                for (int i = 0; i < count; i++) sums[r][i] += widened * held[i];
+            }
         }
     }
 #pragma GCC unroll 6
