@@ -30,7 +30,6 @@ const (
 type generation struct {
 	service *Service
 	model   string // its Ref
-	backend inference.Backend
 	meter   *readout.Meter
 	options store.Options
 	thread  []store.Message
@@ -99,7 +98,7 @@ func (g *generation) question() turn {
 
 // acquire waits for the model's turn on the engine that is chosen for it.
 func (g *generation) acquire(ctx context.Context) (*sched.Session, error) {
-	ref := inference.ParseRef(g.model)
+	model, ref := g.model, inference.ParseRef(g.model)
 	if choose := g.service.Choose; choose != nil && !ref.IsServed() {
 		g.report(job.Progress{Stage: stageLoading})
 		choice := choose(ctx, g.model, g.options.Load)
@@ -110,10 +109,14 @@ func (g *generation) acquire(ctx context.Context) (*sched.Session, error) {
 		g.options.Load.Engine = choice.Engine.ID
 		if g.service.EngineOf == nil || choice.Engine.ID != g.service.EngineOf(g.model).ID {
 			ref.Engine = choice.Engine.ID
-			g.backend, _ = g.service.Open(ref.String())
+			model = ref.String()
 		}
 	}
-	session, err := g.service.scheduler().Acquire(ctx, ref, g.backend, g.report)
+	backend, err := g.service.backendOf(ctx, model)
+	if err != nil {
+		return nil, err
+	}
+	session, err := g.service.scheduler().Acquire(ctx, ref, backend, g.report)
 	if err == nil {
 		g.service.acquired.Store(&acquisition{asked: g.model, ref: ref})
 	}

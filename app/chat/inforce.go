@@ -28,7 +28,7 @@ func (s *Service) profile(ctx context.Context, model string, engine inference.En
 		facts := gguf.ReadChatFacts(ref.Model, false)
 		return inference.Profile{Recommended: recommendedIn(facts), Usual: inference.UsualSampling(engine), Thinking: inference.ThinkingOf(facts.Template)}
 	}
-	backend, _ := s.Open(model)
+	backend, _ := s.backendOf(ctx, model) // nil once ctx has ended
 	if profiler, tells := backend.(inference.Profiler); tells {
 		return profiler.Profile(ctx)
 	}

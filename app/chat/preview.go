@@ -63,8 +63,7 @@ func (s *Service) Preview(ctx context.Context, chat store.Chat, depth int, quest
 	if depth == 0 {
 		unread += p.systemTokens
 	}
-	_, name := s.Open(chat.Model)
-	runs, _ := s.Store.RecentRuns(name) // without them less is known
+	runs, _ := s.Store.RecentRuns(s.nameOf(chat.Model)) // without them less is known
 	p.Wait = waitByRuns(runs, unread)
 	if predicted := p.preflight.FirstToken(depth, unread); predicted != nil {
 		p.Wait = &predicted.Value

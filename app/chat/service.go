@@ -140,8 +140,7 @@ func (s *Service) start(chat store.Chat, by answerer, parentID int64, messages .
 	if err := s.scheduler().Busy(); err != nil {
 		return nil, err
 	}
-	backend, name := s.Open(by.model)
-	meter := readout.NewMeter(name)
+	meter := readout.NewMeter(s.nameOf(by.model))
 	meter.Beside(by.besideID)
 	meter.Continues(by.begun)
 	chat, err := s.Store.Append(chat, parentID, append(messages, store.Message{Role: inference.Assistant, Text: by.begun, Run: new(meter.Read().Run)})...)
@@ -152,7 +151,7 @@ func (s *Service) start(chat store.Chat, by answerer, parentID int64, messages .
 	if err != nil {
 		return nil, err
 	}
-	work := &generation{service: s, model: by.model, backend: backend, meter: meter, options: s.OptionsFor(chat, by.model), thread: thread}
+	work := &generation{service: s, model: by.model, meter: meter, options: s.OptionsFor(chat, by.model), thread: thread}
 	s.reply = &Reply{Chat: chat, Thread: thread, meter: meter}
 	s.reply.begin(work)
 	return s.reply, nil

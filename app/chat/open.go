@@ -1,0 +1,31 @@
+package chat
+
+import (
+	"context"
+
+	"tokgauge/inference"
+)
+
+// nameOf is quick, so that the window may call it.
+func (s *Service) nameOf(model string) string {
+	if s.Library != nil {
+		return s.Library.Describe(model).Name()
+	}
+	_, name := s.Open(model)
+	return name
+}
+
+// backendOf can be stopped. Opening a server's model waits for as long as the system's keyring asks for its password.
+func (s *Service) backendOf(ctx context.Context, model string) (inference.Backend, error) {
+	opened := make(chan inference.Backend, 1)
+	go func() {
+		backend, _ := s.Open(model)
+		opened <- backend
+	}()
+	select {
+	case backend := <-opened:
+		return backend, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
