@@ -36,7 +36,7 @@ func TestSmolVLMGetsItsProjectorAndEncodesAnImageOnce(t *testing.T) {
 	t.Parallel()
 	model, projector := smolVLM(t)
 	hub := testkit.StartHub(t, map[string][]byte{filepath.Base(model): testkit.Content(t, model), filepath.Base(projector): testkit.Content(t, projector)})
-	u := newUser(t).with("HF_ENDPOINT="+hub.URL, llamaServerOnPath(t))
+	u := newUser(t).with("HF_ENDPOINT="+hub.URL, llamaServerOnPath(t), "TOKGAUGE_KERNELS="+filepath.Join(root, "bin/kernels"))
 	pulled := strings.TrimSpace(u.run("", "pull", testkit.HubRepo).stdout)
 
 	got := u.run(colourQuestion+"\nWhat shape is it?\n", askOfDisc(t, redInk, pulled, "-i")...)

@@ -1,5 +1,6 @@
 // Flash attention. ggml's reads the cache once for every query of every head;
 // this reads a span of it once for all the queries that share it.
+#include <array>
 #include <cmath>
 
 #include "operations.h"
@@ -66,6 +67,14 @@ struct alignas(Floats) Softmax {
 
 Softmax &softmax_in(Matrix matrix, int row) { return *reinterpret_cast<Softmax *>(matrix.row(row)); }
 
+// An image's encoder has no mask, and any number of cells. A window on this hides a span's cells after the last.
+constexpr auto open_then_hidden = [] {
+    constexpr uint16_t minus_infinity = 0xfc00;
+    std::array<uint16_t, 2 * span> mask{};
+    for (int i = span; i < 2 * span; i++) mask[i] = minus_infinity;
+    return mask;
+}();
+
 // Problem is a node's tensors and sizes. A cache is one head of one sequence's, and
 // the queries that read it are numbered by token, and within a token by head.
 struct Problem {
@@ -91,7 +100,9 @@ struct Problem {
         const char *start = element(tensor, 0, cache % cache_heads, cell_lists ? 0 : sequence(cache));
         const int32_t *list = cell_lists ? element<int32_t>(cell_lists, sequence(cache)) + first_cell : nullptr;
         const size_t pitch = tensor->nb[1];
-        for (int i = 0; i < span; i++) found.cells[i] = start + (list ? std::max(list[i], 0) : first_cell + i) * pitch; // a list's padding is negative, and masked
+        for (int i = 0; i < span; i++) { // a list's negative padding is masked, as is what lies past the last cell
+            found.cells[i] = start + (list ? std::max(list[i], 0) : std::min(first_cell + i, cells - 1)) * pitch;
+        }
         return found;
     }
 
@@ -113,7 +124,12 @@ class Tile {
     const uint16_t *masks[tile_limit];
     const Matrix queries, scores;
 
+    const uint16_t *mask_of(int query, int64_t cell) const {
+        return p.mask ? masks[query] + cell : &open_then_hidden[std::max<int64_t>(cell + span - p.cells, 0)];
+    }
+
     bool sees_any(int64_t cell) const {
+        if (!p.mask) return true;
         Floats most = broadcast(-INFINITY);
         for (int query = 0; query < count; query++) {
             if (query > 0 && masks[query] == masks[query - 1]) continue;
@@ -135,7 +151,7 @@ class Tile {
         for (int query = 0; query < count; query++) {
             const float *from = element<float>(p.queries, p.token(first + query), p.head(cache, first + query), p.sequence(cache));
             for (int d = 0; d < p.key_size; d += lanes) store(queries.row(query) + d, load<Floats>(from + d) * scale);
-            masks[query] = element<uint16_t>(p.mask, p.token(first + query), 0, p.sequence(cache) % p.mask->ne[3]);
+            if (p.mask) masks[query] = element<uint16_t>(p.mask, p.token(first + query), 0, p.sequence(cache) % p.mask->ne[3]);
         }
         std::fill_n(queries.row(count), p.key_size, 0);
     }
@@ -152,7 +168,7 @@ class Tile {
             const Rows next_keys = cell + span < end ? p.rows(p.keys, cache, cell + span) : p.rows(p.keys, next_cache, std::min(next_chunk, p.chunks - 1) * chunk);
             std::fill_n(scores.data, (count + 1) * span, 0);
             add_scores(scores, queries, count, p.rows(p.keys, cache, cell), values);
-            for (int query = 0; query < count; query++) softmax_in(latest, query).weigh(scores.row(query), masks[query] + cell, cap, p.value_size);
+            for (int query = 0; query < count; query++) softmax_in(latest, query).weigh(scores.row(query), mask_of(query, cell), cap, p.value_size);
             add_values({latest.data + Softmax::floats, latest.pitch}, scores, count, values, next_keys);
         }
         return seen;
@@ -214,10 +230,12 @@ bool takes(const ggml_tensor *node) {
     if (!is_flash_attention(node) || !has_at_most(node, 6, 5)) return false;
     const Problem p{node};
     auto suits = [&](const ggml_tensor *cache) { return reads_cache(cache) && cache->ne[2] == p.cache_heads && cache->ne[3] == (p.cell_lists ? 1 : p.queries->ne[3]); };
-    if (!suits(p.keys) || !suits(p.values) || p.queries->type != GGML_TYPE_F32 || p.cells % span != 0) return false;
+    if (!suits(p.keys) || !suits(p.values) || p.queries->type != GGML_TYPE_F32) return false;
     if (p.cell_lists && (p.cell_lists->type != GGML_TYPE_I32 || !ggml_is_matrix(p.cell_lists) || p.cell_lists->ne[1] != p.queries->ne[3])) return false;
     bool alibi = load<float>(&node->op_params[1]) != 0;
-    return p.mask && p.mask->type == GGML_TYPE_F16 && p.mask->ne[0] == p.cells && p.mask->ne[2] == 1 && !alibi;
+    if (alibi) return false;
+    if (!p.mask) return !p.cell_lists;
+    return p.mask->type == GGML_TYPE_F16 && p.mask->ne[0] == p.cells && p.mask->ne[2] == 1 && p.cells % span == 0;
 }
 
 } // namespace

@@ -173,6 +173,7 @@ struct Attention {
     bool sinks = false;
     int cells = 576;
     bool listed = false; // the sequences share one cache, and each has a list of its cells, as in llama.cpp 1.0
+    bool masked = true;
 };
 
 static void check_attention(Attention a, ggml_type key_type, ggml_type value_type) {
@@ -193,7 +194,7 @@ static void check_attention(Attention a, ggml_type key_type, ggml_type value_typ
         std::vector<double> sums(a.value_size);
         double weight = a.sinks ? std::exp(double(sink_scores[head])) : 0;
         for (int cell = 0; cell < cells; cell++) {
-            bool seen = cell <= last && cell > last - a.window;
+            bool seen = !a.masked || (cell <= last && cell > last - a.window);
             ((ggml_fp16_t *)mask->data)[row / a.heads * cells + cell] = ggml_fp32_to_fp16(seen ? 0 : -INFINITY);
             if (!seen) continue;
             int at = places[sequence * cells + cell] * a.cache_heads + head / (a.heads / a.cache_heads);
@@ -209,7 +210,7 @@ static void check_attention(Attention a, ggml_type key_type, ggml_type value_typ
     auto by_head = [&](ggml_tensor *tensor) { return ggml_permute(c.graph, tensor, 0, 2, 1, 3); };
     auto as_one = [&](ggml_tensor *cache) { return by_head(ggml_reshape_3d(c.graph, cache, cache->ne[0], a.cache_heads, cells * a.sequences)); };
     auto attend = [&](ggml_tensor *of_queries, ggml_tensor *of_mask) {
-        ggml_tensor *result = ggml_flash_attn_ext(c.graph, by_head(of_queries), by_head(k), by_head(v), of_mask, 0.125, 0, a.cap);
+        ggml_tensor *result = ggml_flash_attn_ext(c.graph, by_head(of_queries), by_head(k), by_head(v), a.masked ? of_mask : nullptr, 0.125, 0, a.cap);
         if (a.sinks) ggml_flash_attn_ext_add_sinks(result, sinks);
         if (a.listed) result->src[1] = as_one(k), result->src[2] = as_one(v), result->src[5] = lists;
         return c.compute(result);
@@ -239,6 +240,9 @@ static void check_caches() {
         }
     }
     check_attention({"odd sizes", 11, 2, 2, 80, 48}, GGML_TYPE_F16, GGML_TYPE_F16);
+    for (int patches : {5, 64, 257, 729}) {
+        check_attention({"an image's", 40, 2, 2, 64, 64, 1, 1000, 0, false, patches, false, false}, GGML_TYPE_F16, GGML_TYPE_F16);
+    }
     check_attention({"two types", 9, 4, 2, 128, 64}, GGML_TYPE_Q8_0, GGML_TYPE_F16);
 }
 
