@@ -102,7 +102,7 @@ test-llama-cpp: build
 	@scripts/peer.sh
 	CI=true TEST_CONDA_FORGE=1 $(GO_TEST) -count=1 -timeout 20m -run CondaForge ./internal/e2e
 	CI=true TEST_LLAMA_SERVER=$(CURRENT_SERVER) $(GO_TEST) -count=1 -timeout 20m ./inference/llamaserver
-	CI=true TEST_LLAMA_SERVER=$(CURRENT_SERVER) $(GO_TEST) -count=1 -timeout 20m -run 'RPC|Conforms|LlamaServersOwn|ThreeEngines|FiftyKills' ./internal/e2e
+	CI=true TEST_LLAMA_SERVER=$(CURRENT_SERVER) $(GO_TEST) -count=1 -timeout 20m -run 'RPC|Conforms|AnEffort|LlamaServersOwn|ThreeEngines|FiftyKills' ./internal/e2e
 
 # Shows pictures to the real SmolVLM-256M-Instruct, a download of 0.5 GB.
 test-images: build

@@ -125,15 +125,16 @@ func (b block) predictionHead() {
 
 // Write makes a sparse file, which takes little more disk than its header, and returns its path.
 func (m *Model) Write(tb testing.TB) string {
-	return m.write(tb, randommodel.Tokenizer(int(m.vocabulary)))
+	return m.WriteWith(tb, randommodel.Tokenizer(int(m.vocabulary)))
 }
 
 // WriteWithoutTokenizer is much quicker, for a file that is loaded and not run.
 func (m *Model) WriteWithoutTokenizer(tb testing.TB) string {
-	return m.write(tb, ggml.KV{"tokenizer.ggml.model": "none", "vocab_size": uint32(m.vocabulary)})
+	return m.WriteWith(tb, ggml.KV{"tokenizer.ggml.model": "none", "vocab_size": uint32(m.vocabulary)})
 }
 
-func (m *Model) write(tb testing.TB, header ggml.KV) string {
+// WriteWith takes the tokenizer's keys.
+func (m *Model) WriteWith(tb testing.TB, header ggml.KV) string {
 	header["general.architecture"] = m.Shape.Architecture
 	for key, value := range m.keys {
 		header[key] = value

@@ -16,11 +16,14 @@ import (
 )
 
 // The dimensions of the narrow models. K-quants need rows of 256.
-const narrowWidth, narrowVocabulary, narrowContext = 256, 1024, 4096
+const narrowWidth, narrowContext = 256, 4096
+
+// NarrowVocabulary is the number of their tokens.
+const NarrowVocabulary = 1024
 
 // NarrowQwen35 has that architecture's kinds of layer in a few megabytes.
 func NarrowQwen35() *Model {
-	m, blocks := Cut{}.begin("Narrow-Qwen35", "qwen35", 4, narrowWidth, narrowVocabulary, narrowContext)
+	m, blocks := Cut{}.begin("Narrow-Qwen35", "qwen35", 4, narrowWidth, NarrowVocabulary, narrowContext)
 	m.set(heads(2, 1, 128))
 	m.set(numbers{
 		"feed_forward_length": narrowWidth, "full_attention_interval": 4, "rope.dimension_count": 64,
@@ -51,9 +54,17 @@ func NarrowQwen35() *Model {
 
 // NarrowGemma4 has five sliding layers and a full one.
 func NarrowGemma4() *Model {
-	m, blocks := Cut{}.begin("Narrow-Gemma4", "gemma4", 6, narrowWidth, narrowVocabulary, narrowContext)
+	m, blocks := Cut{}.begin("Narrow-Gemma4", "gemma4", 6, narrowWidth, NarrowVocabulary, narrowContext)
 	m.set(numbers{"feed_forward_length": narrowWidth, "attention.sliding_window": 64, "attention.shared_kv_layers": 0, "embedding_length_per_layer_input": 0})
 	m.gemma4(blocks, 1, 1, 1)
+	return m
+}
+
+// NarrowGPTOSS has a sliding layer and a full one.
+func NarrowGPTOSS() *Model {
+	m, blocks := Cut{}.begin("Narrow-GPT-OSS", "gpt-oss", 2, narrowWidth, NarrowVocabulary, narrowContext)
+	m.gptOSS(blocks, 8, 4)
+	m.keys["rope.freq_base"] = float32(150_000)
 	return m
 }
 

@@ -98,27 +98,31 @@ func (m *Model) gemma4(blocks []block, heads, slidingKVHeads, fullKVHeads int64)
 
 // GPTOSS is the 20b: experts with biases, and a short window on every second layer.
 func (c Cut) GPTOSS() *Model {
-	count := cmp.Or(c.Experts, 32)
 	m, blocks := c.begin("gpt-oss-20b", "gpt-oss", 24, 2880, 201088, 131072)
-	m.set(heads(64, 8, 64))
-	m.set(experts(count, 4, 2880))
-	m.set(numbers{"feed_forward_length": 2880, "attention.sliding_window": 128})
+	m.gptOSS(blocks, 64, cmp.Or(c.Experts, 32))
+	return m
+}
+
+func (m *Model) gptOSS(blocks []block, queryHeads, expertCount int64) {
+	const kvHeads, headSize = 8, 64
+	m.set(heads(queryHeads, kvHeads, headSize))
+	m.set(experts(expertCount, 4, m.width))
+	m.set(numbers{"feed_forward_length": m.width, "attention.sliding_window": 128})
 	m.addOutput()
 	for _, b := range blocks {
 		b.norms(m.width, "attn_norm", "post_attention_norm")
-		b.attention(4096, 512, 4096)
-		b.weight("attn_sinks", 64)
-		b.experts(2880, count)
-		b.tensor("attn_q.bias", 4096)
-		b.tensor("attn_k.bias", 512)
-		b.tensor("attn_v.bias", 512)
+		b.attention(queryHeads*headSize, kvHeads*headSize, queryHeads*headSize)
+		b.weight("attn_sinks", queryHeads)
+		b.experts(m.width, expertCount)
+		b.tensor("attn_q.bias", queryHeads*headSize)
+		b.tensor("attn_k.bias", kvHeads*headSize)
+		b.tensor("attn_v.bias", kvHeads*headSize)
 		b.tensor("attn_output.bias", m.width)
-		b.tensor("ffn_gate_inp.bias", count)
+		b.tensor("ffn_gate_inp.bias", expertCount)
 		for _, part := range []string{"gate", "up", "down"} {
-			b.tensor("ffn_"+part+"_exps.bias", 2880, count)
+			b.tensor("ffn_"+part+"_exps.bias", m.width, expertCount)
 		}
 	}
-	return m
 }
 
 // GLM47Flash has multi-head latent attention, and the architecture deepseek2.
