@@ -183,7 +183,8 @@ func TestVulkanReadsExpertsInRAMThatTheKernelsUseToo(t *testing.T) {
 	kernels, model := copiedKernels(t, bytes.Clone), filepath.Join(t.TempDir(), "experts.gguf")
 	require.NoError(t, proofGPTOSS().write(model))
 	run := func(environment []string) (probabilities [][]float64, backEnds map[string]int) {
-		onGPU := []string{"--device", "Vulkan0", "--n-gpu-layers", "99", "--cpu-moe", "--flash-attn", "off", "--no-warmup", "--verbose"}
+		// Only the last token goes through the last layer's experts, and the CPU would take so small a batch.
+		onGPU := []string{"--device", "Vulkan0", "--n-gpu-layers", "99", "--n-cpu-moe", "1", "--flash-attn", "off", "--no-warmup", "--verbose"}
 		server, err := startProofServer(t.Context(), testkit.LlamaServer(t), model, Additions{Environment: environment, Arguments: onGPU})
 		require.NoError(t, err)
 		defer server.process.Kill()
