@@ -139,6 +139,10 @@ const (
 	inRows
 )
 
+// briefSpin has a thread of GCC's OpenMP sleep once it has waited about as long as waking it takes. By default it
+// spins a hundred times as long, at each of a token's hundreds of barriers, while the thread it waits for may need that core.
+const briefSpin = "GOMP_SPINCOUNT=3000"
+
 // preloading is the environment that puts the library into one of llama.cpp's programs.
 func preloading(library string, weights layout) []string {
 	before := func(variable, value string) string {
@@ -146,6 +150,9 @@ func preloading(library string, weights layout) []string {
 	}
 	// LD_PRELOAD cannot hold a space, which the folder may have.
 	variables := []string{before("LD_LIBRARY_PATH", filepath.Dir(library)), before("LD_PRELOAD", filepath.Base(library))}
+	if os.Getenv("GOMP_SPINCOUNT") == "" && os.Getenv("OMP_WAIT_POLICY") == "" {
+		variables = append(variables, briefSpin)
+	}
 	if weights == inRows {
 		return append(variables, "TOKGAUGE_PANELS=0")
 	}

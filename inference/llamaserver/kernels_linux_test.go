@@ -148,6 +148,14 @@ func TestWeightsGoIntoPanelsOnlyOnTheCPUAloneAndWhereThatGains(t *testing.T) {
 	}
 }
 
+func TestThreadsSpinBrieflyUnlessTheUserSaysHowTheyWait(t *testing.T) {
+	for _, c := range []struct{ count, policy string }{{"", ""}, {"infinite", ""}, {"", "active"}} {
+		t.Setenv("GOMP_SPINCOUNT", c.count)
+		t.Setenv("OMP_WAIT_POLICY", c.policy)
+		assert.Equal(t, c.count+c.policy == "", strings.Contains(fmt.Sprint(preloading("kernels.so", inRows)), "GOMP_SPINCOUNT"), c)
+	}
+}
+
 func TestTheProofHasEveryTypeThatTheKernelsTake(t *testing.T) {
 	taken := []string{"F16", "BF16"}
 	for _, match := range regexp.MustCompile(`case GGML_TYPE_(\w+):`).FindAllSubmatch(testkit.Content(t, "../llama/x86/formats.h"), -1) {
