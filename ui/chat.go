@@ -136,7 +136,7 @@ func (c *chatScreen) toggleGauges() {
 
 // restore shows what the last window left: the saved chats and the drafts.
 func (c *chatScreen) restore() {
-	c.list.reload()
+	c.list.searchChats() // thousands of them would hold up the start
 	c.loadDrafts()
 	c.startNew()
 	c.toldOfDamage = c.store.Rescue()

@@ -91,6 +91,7 @@ func newSettingsScreen(sh shell, deps settingsDeps, machine *machineInfo, shortc
 
 func (s *settingsScreen) enter(settingsRoute) {
 	s.engine.describe()
+	s.showMachine()
 	if len(s.keys.Objects) > 0 {
 		return
 	}
@@ -136,6 +137,9 @@ func (s *settingsScreen) openLog() {
 
 func (s *settingsScreen) showMachine() {
 	m := s.machine
+	if !m.isDescribed || !s.isShowing(settingsRoute{}) { // laying out its text would hold up the start
+		return
+	}
 	s.measure.Set("Measure the RAM again")
 	s.figures.Set(slices.Concat(app.MachineFigures(m.hardware, m.kernels), []readout.Figure{m.threads}, app.DeviceFigures(m.devices)))
 	if m.gpuFault != nil {

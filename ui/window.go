@@ -65,6 +65,13 @@ type window struct {
 	frame    *fyne.Container
 }
 
+// LoadFonts has Fyne read the first screen's fonts, which Run would otherwise wait for. It needs
+// Fyne's app, which nothing else may use meanwhile.
+func LoadFonts() {
+	kit.Normal.Height()
+	kit.Title.Height()
+}
+
 // Run shows the window until it is closed or the program is interrupted.
 func Run(fyneApp fyne.App, a *app.App, interrupts <-chan os.Signal, waitForInput InputWaiter) error {
 	ctx, cancel := context.WithCancel(context.Background())

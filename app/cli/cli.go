@@ -27,6 +27,8 @@ type Environment struct {
 	Stdout, Stderr io.Writer
 	// Interrupts delivers Ctrl+C and requests to terminate.
 	Interrupts <-chan os.Signal
+	// PrepareWindow, if set, does the part of opening the window that needs no app, while that opens.
+	PrepareWindow func()
 	// OpenWindow shows the window until it is closed.
 	OpenWindow func(*app.App, <-chan os.Signal) error
 	// ShowFailure, if set, tells someone who has no terminal why the window does not open.
@@ -91,9 +93,17 @@ func Run(args []string, env Environment) int {
 	return 0
 }
 
-func (s *session) openWindow(command *cobra.Command, args []string) error {
-	err := s.withApp(func([]string) error { return s.OpenWindow(s.app, s.Interrupts) })(command, args)
-	if s.app == nil && s.ShowFailure != nil && !isTerminal(s.Stderr) {
+func (s *session) openWindow(*cobra.Command, []string) error {
+	opened := make(chan error)
+	go func() { opened <- s.openApp() }()
+	if s.PrepareWindow != nil {
+		s.PrepareWindow()
+	}
+	err := <-opened
+	if err == nil {
+		return s.runAndClose(func() error { return s.OpenWindow(s.app, s.Interrupts) })
+	}
+	if s.ShowFailure != nil && !isTerminal(s.Stderr) {
 		s.ShowFailure(err, s.Interrupts)
 	}
 	return err
@@ -101,15 +111,24 @@ func (s *session) openWindow(command *cobra.Command, args []string) error {
 
 // withApp opens the app only for a command that runs, not for help or mistakes.
 func (s *session) withApp(run func(args []string) error) func(*cobra.Command, []string) error {
-	return func(_ *cobra.Command, args []string) (err error) {
-		if s.app, err = app.Open(); err != nil {
+	return func(_ *cobra.Command, args []string) error {
+		if err := s.openApp(); err != nil {
 			return err
 		}
-		s.warnOfDamage()
-		err = run(args)
-		s.warnOfDamage()
-		return errors.Join(err, s.app.Close())
+		return s.runAndClose(func() error { return run(args) })
 	}
+}
+
+func (s *session) openApp() (err error) {
+	s.app, err = app.Open()
+	return err
+}
+
+func (s *session) runAndClose(run func() error) error {
+	s.warnOfDamage()
+	err := run()
+	s.warnOfDamage()
+	return errors.Join(err, s.app.Close())
 }
 
 // warnOfDamage prints what the store has found since the last call.

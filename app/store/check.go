@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"io"
@@ -33,9 +34,36 @@ const (
 		OR EXISTS (SELECT 1 FROM chats WHERE ` + lostLeaf + `)`
 )
 
-// check returns the database's format, or errDamaged if its structure is. It reads
-// in one transaction, as another program may be migrating it.
-func (s *Store) check() (version int, err error) {
+// check returns the database's format, or errDamaged if its structure is. Both
+// of its parts read every message, so they run side by side.
+func (s *Store) check(source string) (version int, err error) {
+	checked := make(chan error)
+	go func() { checked <- checkPages(source) }()
+	version, err = s.checkTables()
+	pageFault := <-checked
+	if errors.Is(err, errNewer) {
+		return 0, err
+	}
+	return version, cmp.Or(pageFault, err)
+}
+
+// checkPages is SQLite's own check, on a connection of its own.
+func checkPages(source string) error {
+	db, err := sql.Open(driverName, source)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }() // it only read
+	var verdict string
+	err = db.QueryRow("PRAGMA integrity_check(1)").Scan(&verdict)
+	if err == nil && verdict != "ok" {
+		return errDamaged
+	}
+	return err
+}
+
+// checkTables reads in one transaction, as another program may be migrating the database.
+func (s *Store) checkTables() (version int, err error) {
 	if _, err := s.db.Exec("BEGIN DEFERRED"); err != nil { // Begin would take the lock for writing
 		return 0, err
 	}
@@ -43,13 +71,6 @@ func (s *Store) check() (version int, err error) {
 	version, err = formatOf(s.db.QueryRow)
 	if err != nil {
 		return 0, err
-	}
-	var verdict string
-	if err := s.db.QueryRow("PRAGMA integrity_check(1)").Scan(&verdict); err != nil {
-		return 0, err
-	}
-	if verdict != "ok" {
-		return 0, errDamaged
 	}
 	err = checkLayout(s.db, version)
 	if err != nil || version == 0 {

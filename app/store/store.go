@@ -109,13 +109,14 @@ func OpenTemporary() (*Store, error) { return open("", "file::memory:") }
 // when it closes any handle of the file, as a file dialog does. The next program
 // to close the database would then delete the log, and later writes with it.
 func open(path, location string) (*Store, error) {
-	db, err := sql.Open(driverName, location+"?_busy_timeout=5000&_foreign_keys=on&_txlock=immediate&_secure_delete=on&_synchronous=full")
+	source := location + "?_busy_timeout=5000&_foreign_keys=on&_txlock=immediate&_secure_delete=on&_synchronous=full"
+	db, err := sql.Open(driverName, source)
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
 	s := &Store{db: db, path: path, news: make(chan struct{}, 1)}
-	if err := s.prepare(); err != nil {
+	if err := s.prepare(source); err != nil {
 		_ = db.Close() // the first error is the one to report
 		return nil, explain(err)
 	}
@@ -124,8 +125,8 @@ func open(path, location string) (*Store, error) {
 
 // prepare writes only to migrate or to set rows aside, so that a database on a
 // full or read-only disk can still be read.
-func (s *Store) prepare() error {
-	version, err := s.check()
+func (s *Store) prepare(source string) error {
+	version, err := s.check(source)
 	if err == nil && version < len(migrations) {
 		err = s.transact(migrate)
 	}

@@ -21,7 +21,7 @@ func Run(args []string) int {
 	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
 	return cli.Run(args, cli.Environment{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Interrupts: interrupts, OpenWindow: openWindow, ShowFailure: showFailure,
+		Interrupts: interrupts, PrepareWindow: prepareWindow, OpenWindow: openWindow, ShowFailure: showFailure,
 	})
 }
 

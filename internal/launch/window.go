@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"sync"
 	"time"
 
 	"fyne.io/fyne/v2"
@@ -18,6 +19,8 @@ import (
 )
 
 func hasDisplay() bool { return runtime.GOOS != "linux" || os.Getenv("DISPLAY") != "" }
+
+var theFyneApp = sync.OnceValue(newFyneApp)
 
 func newFyneApp() fyne.App {
 	// As in FyneApp.toml, which only the fyne tool reads.
@@ -51,15 +54,27 @@ func (desktopApp) WatchEscape(shown fyne.Window, pressed func()) {
 	})
 }
 
+// prepareWindow loads the fonts and connects to the display side by side. Only the main thread may do the latter.
+func prepareWindow() {
+	if !hasDisplay() {
+		return
+	}
+	theFyneApp()
+	var loading sync.WaitGroup
+	loading.Go(ui.LoadFonts)
+	_ = glfw.Init() // Fyne does it again, and reports a failure
+	loading.Wait()
+}
+
 func openWindow(a *app.App, interrupts <-chan os.Signal) error {
 	if !hasDisplay() {
 		return errors.New("there is no display to open the window on; use the command line, which \"tokgauge --help\" describes")
 	}
-	return ui.Run(desktopApp{newFyneApp()}, a, interrupts, func(limit time.Duration) { glfw.WaitEventsTimeout(limit.Seconds()) })
+	return ui.Run(desktopApp{theFyneApp()}, a, interrupts, func(limit time.Duration) { glfw.WaitEventsTimeout(limit.Seconds()) })
 }
 
 func showFailure(cause error, interrupts <-chan os.Signal) {
 	if hasDisplay() {
-		ui.ShowFailure(newFyneApp(), cause, interrupts)
+		ui.ShowFailure(theFyneApp(), cause, interrupts)
 	}
 }

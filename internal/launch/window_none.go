@@ -9,6 +9,8 @@ import (
 	"tokgauge/app"
 )
 
+func prepareWindow() {}
+
 func openWindow(*app.App, <-chan os.Signal) error {
 	return errors.New("this TokGauge was built with no window; use the command line, which \"tokgauge --help\" describes")
 }

@@ -18,14 +18,16 @@ func Wrapped(gap float32, objects ...fyne.CanvasObject) *fyne.Container {
 }
 
 func (w *wrapping) each(objects []fyne.CanvasObject, visit func(fyne.CanvasObject, Area)) {
+	type placed struct {
+		object fyne.CanvasObject
+		area   Area
+	}
 	var x, y, lineHeight float32
-	var line []fyne.CanvasObject
+	var line []placed
 	endLine := func() {
-		x = 0
-		for _, object := range line {
-			size := object.MinSize()
-			visit(object, Area{X: x, Y: y + (lineHeight-size.Height)/2, Width: size.Width, Height: size.Height})
-			x += size.Width + w.gap
+		for _, each := range line {
+			each.area.Y = y + (lineHeight-each.area.Height)/2
+			visit(each.object, each.area)
 		}
 		x, y, lineHeight, line = 0, y+lineHeight+w.gap, 0, nil
 	}
@@ -37,7 +39,7 @@ func (w *wrapping) each(objects []fyne.CanvasObject, visit func(fyne.CanvasObjec
 		if x > 0 && w.width > 0 && x+size.Width > w.width {
 			endLine()
 		}
-		line = append(line, object)
+		line = append(line, placed{object, Area{X: x, Width: size.Width, Height: size.Height}})
 		x += size.Width + w.gap
 		lineHeight = max(lineHeight, size.Height)
 	}
