@@ -136,13 +136,13 @@ func (c *chatScreen) toggleGauges() {
 
 // restore shows what the last window left: the saved chats and the drafts.
 func (c *chatScreen) restore() {
-	c.list.searchChats() // thousands of them would hold up the start
 	c.loadDrafts()
 	c.startNew()
 	c.toldOfDamage = c.store.Rescue()
 	if c.toldOfDamage != "" {
 		c.problem.show(c.toldOfDamage)
 	}
+	c.list.searchChats() // last, as thousands of chats keep the database busy while the window opens
 }
 
 // keepReportingDamage tells of rows that are found damaged later, on whichever screen shows.
