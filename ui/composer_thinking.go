@@ -37,7 +37,7 @@ func (s *thinkingSwitch) update() {
 	if isShown != s.link.Visible() || isShown && label != s.link.String() {
 		s.link.Set(label)
 		kit.SetVisible(s.link, isShown)
-		c.relayout()
+		c.composer.root.Refresh()
 	}
 }
 

@@ -16,29 +16,43 @@ const (
 
 // Counter takes the longest token that fits at each place, which is close to what BPE and SentencePiece
 // do. The zero value has no vocabulary, and goes by the kinds of character.
-type Counter struct{ tokens map[string]bool }
+type Counter struct {
+	tokens map[string]bool
+	// longest is the length of the longest token that starts with each pair of bytes.
+	longest *[256][256]uint8
+}
 
 // New takes a GGUF header's vocabulary. byteLevel is set if that spells bytes as GPT-2's does.
 func New(vocabulary []string, byteLevel bool) Counter {
-	c := Counter{tokens: make(map[string]bool, len(vocabulary))}
+	c := Counter{tokens: make(map[string]bool, len(vocabulary)), longest: new([256][256]uint8)}
 	bytes := gpt2Bytes()
+	var text []byte
 	for _, token := range vocabulary {
 		if !byteLevel {
-			c.tokens[strings.ReplaceAll(token, "▁", " ")] = true
+			c.add(strings.ReplaceAll(token, "▁", " "))
 			continue
 		}
-		var text []byte
+		text = text[:0]
 		for _, letter := range token {
-			text = append(text, bytes[letter])
+			text = append(text, bytes[min(int(letter), len(bytes)-1)])
 		}
-		c.tokens[string(text)] = true
+		c.add(string(text))
 	}
 	return c
 }
 
+func (c Counter) add(token string) {
+	c.tokens[token] = true
+	if len(token) > 1 && len(token) <= longestToken {
+		longest := &c.longest[token[0]][token[1]]
+		*longest = max(*longest, uint8(len(token)))
+	}
+}
+
 // gpt2Bytes undoes GPT-2's spelling, in which printable bytes stand for themselves and the others count up from U+0100.
-func gpt2Bytes() map[rune]byte {
-	bytes, next := map[rune]byte{}, rune(0x100)
+// Its last entry stands for any other letter.
+func gpt2Bytes() (bytes [0x200]byte) {
+	next := 0x100
 	for b := range rune(0x100) {
 		if b != ' ' && unicode.IsPrint(b) {
 			bytes[b] = byte(b)
@@ -75,7 +89,10 @@ func (c Counter) AtLeast(tokens int) int {
 
 func (c Counter) countAll(text string) (count int) {
 	for ; text != ""; count++ {
-		length := min(len(text), longestToken)
+		length := 1
+		if len(text) > 1 {
+			length = min(len(text), max(int(c.longest[text[0]][text[1]]), 1))
+		}
 		for length > 1 && !c.tokens[text[:length]] {
 			length--
 		}

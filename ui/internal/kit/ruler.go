@@ -22,7 +22,12 @@ type characterWidths struct {
 	others map[rune]float32
 	// kerning is what each pair of characters takes beyond its two widths.
 	kerning map[[2]rune]float32
+	// shapedTexts counts those that KernedWidth has measured whole.
+	shapedTexts int
 }
+
+// textsBeforeKerning are measured whole, as Fyne must do to draw them anyway. Measuring each pair pays only over more text.
+const textsBeforeKerning = 200
 
 // widthsByFont ignores colours. Only the main goroutine lays out text.
 var widthsByFont = map[Font]*characterWidths{}
@@ -39,12 +44,17 @@ func (f Font) widths() *characterWidths {
 // kerning, and overstates the scripts whose letters join.
 func (f Font) RoughRuler() Ruler { return f.widths().sum }
 
-// KernedWidth is Width to within a pixel, and far quicker for text that needs no shaping.
+// KernedWidth is Width to within a pixel, and far quicker for much text that needs no shaping.
 func (f Font) KernedWidth(text string) float32 {
-	if NeedsShaping(text) {
+	c := f.widths()
+	if NeedsShaping(text) || c.shapedTexts < textsBeforeKerning {
+		c.shapedTexts++
 		return f.Width(text)
 	}
-	c := f.widths()
+	return c.kernedSum(text)
+}
+
+func (c *characterWidths) kernedSum(text string) float32 {
 	total := c.sum(text)
 	var previous rune
 	for i, character := range text {

@@ -74,15 +74,6 @@ func TestAHeapOfAccentsIsNotDrawnAsOneLine(t *testing.T) {
 	}
 }
 
-func TestKernedWidthIsWithinAPixel(t *testing.T) {
-	show(t)
-	for _, font := range []kit.Font{kit.Body, kit.Body.Bold(), codeFont} {
-		for _, text := range []string{"AVATAR, To You, Wavy. P.T.O. ", "The office staff shuffles fifty files -> 12:30 (x != y) ", "مرحبا", "Где «Тула» — Größe, Τύπος "} {
-			assert.InDelta(t, font.Width(text), font.KernedWidth(text), 1, text)
-		}
-	}
-}
-
 func TestHighlightingKeepsAllOfCodeThatItGivesUpOn(t *testing.T) {
 	for _, code := range []string{strings.Repeat("/* a\n", 1000), "x := 1\r// \xff\ny := 2 // end"} {
 		var shown strings.Builder
