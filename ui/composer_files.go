@@ -205,6 +205,7 @@ func (t *fileTray) holdsBack() bool {
 
 func (t *fileTray) show() {
 	m := t.composer
+	hadFiles := len(t.rows.Objects) > 0
 	t.rows.Objects = nil
 	for i, file := range m.draft.files {
 		remove := kit.NewLink(kit.Action, "Remove", func() { t.remove(func(other *draftFile) bool { return other == file }) })
@@ -221,13 +222,13 @@ func (t *fileTray) show() {
 	case t.asked != previewKey{}:
 		summary = "Working out the tokens and the wait…"
 	}
+	isChanged := summary != t.summary.String() || len(m.draft.files) > 0 || hadFiles
 	t.summary.Set(summary)
 	kit.SetVisible(t.summary, summary != "")
 	t.blind.show(problem)
 	m.tooLong.expect(t.preview)
-	isShown := len(m.draft.files) > 0 || summary != ""
-	if isShown || t.root.Visible() {
-		kit.SetVisible(t.root, isShown)
+	if isChanged {
+		kit.SetVisible(t.root, len(m.draft.files) > 0 || summary != "")
 		m.chat.relayout()
 	}
 }

@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"tokgauge/app/fit"
-	"tokgauge/app/internal/tokencount"
 	"tokgauge/app/readout"
 	"tokgauge/app/store"
 	"tokgauge/inference"
-	"tokgauge/inference/gguf"
 	"tokgauge/internal/units"
 )
 
@@ -40,7 +38,7 @@ type Preview struct {
 
 // Preview loads no model, but may take seconds. depth is the tokens that the chat has so far.
 func (s *Service) Preview(ctx context.Context, chat store.Chat, depth int, question store.Message) Preview {
-	counter := counterFor(chat.Model)
+	counter := s.counterFor(chat.Model)
 	p := Preview{
 		Tokens: counter.Count(withDocuments(question.Text, question.Attachments)),
 		images: len(imagesIn(question.Attachments)), systemTokens: counter.Count(chat.Options.System),
@@ -97,16 +95,6 @@ func imageTimeIn(runs []readout.Run) time.Duration {
 	return 0
 }
 
-// counterFor has only a file's vocabulary.
-func counterFor(model string) tokencount.Counter {
-	ref := inference.ParseRef(model)
-	if ref.IsServed() {
-		return tokencount.Counter{}
-	}
-	facts := gguf.ReadChatFacts(ref.Model, true)
-	return tokencount.New(facts.Vocabulary, facts.ByteLevel)
-}
-
 // TooLong reports whether the question is expected not to fit the context.
 func (p Preview) TooLong() bool {
 	return p.ContextTokens > 0 && p.systemTokens+p.Tokens >= p.ContextTokens
@@ -150,7 +138,7 @@ func (g *generation) checkLength(contextTokens int) error {
 	if contextTokens == 0 || len(text) < contextTokens { // a token has at least a byte
 		return nil
 	}
-	counter := counterFor(g.model)
+	counter := g.service.counterFor(g.model)
 	tokens := counter.Count(text)
 	if counter.AtLeast(tokens) < contextTokens {
 		return nil

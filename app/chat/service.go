@@ -57,6 +57,7 @@ type Service struct {
 
 	acquired      atomic.Pointer[acquisition]   // the latest
 	chosenContext atomic.Pointer[chosenContext] // the latest
+	counter       atomic.Pointer[fileCounter]   // the latest
 }
 
 // acquisition is a model as a chat names it, and as the scheduler knows it: on the engine that was chosen.

@@ -2,6 +2,7 @@
 package tokencount
 
 import (
+	"hash/maphash"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,17 +15,20 @@ const (
 	mostCountedBytes, samples = 256 << 10, 64
 )
 
+var seed = maphash.MakeSeed()
+
 // Counter takes the longest token that fits at each place, which is close to what BPE and SentencePiece
 // do. The zero value has no vocabulary, and goes by the kinds of character.
 type Counter struct {
-	tokens map[string]bool
+	// tokens has their hashes, which take less memory and none of the garbage collector's time.
+	tokens map[uint64]bool
 	// longest is the length of the longest token that starts with each pair of bytes.
 	longest *[256][256]uint8
 }
 
 // New takes a GGUF header's vocabulary. byteLevel is set if that spells bytes as GPT-2's does.
 func New(vocabulary []string, byteLevel bool) Counter {
-	c := Counter{tokens: make(map[string]bool, len(vocabulary)), longest: new([256][256]uint8)}
+	c := Counter{tokens: make(map[uint64]bool, len(vocabulary)), longest: new([256][256]uint8)}
 	bytes := gpt2Bytes()
 	var text []byte
 	for _, token := range vocabulary {
@@ -42,7 +46,7 @@ func New(vocabulary []string, byteLevel bool) Counter {
 }
 
 func (c Counter) add(token string) {
-	c.tokens[token] = true
+	c.tokens[maphash.String(seed, token)] = true
 	if len(token) > 1 && len(token) <= longestToken {
 		longest := &c.longest[token[0]][token[1]]
 		*longest = max(*longest, uint8(len(token)))
@@ -93,7 +97,7 @@ func (c Counter) countAll(text string) (count int) {
 		if len(text) > 1 {
 			length = min(len(text), max(int(c.longest[text[0]][text[1]]), 1))
 		}
-		for length > 1 && !c.tokens[text[:length]] {
+		for length > 1 && !c.tokens[maphash.String(seed, text[:length])] {
 			length--
 		}
 		text = text[length:]
