@@ -62,6 +62,7 @@ func newReadoutPanel(tips *kit.Tips) *readoutPanel {
 }
 
 func (p *readoutPanel) setMachine(sample hw.Sample) {
+	sample.CPUBusy = nil // it is that of the start, and would stand until the first reply
 	p.atStart = &sample
 	p.show(p.run)
 }
