@@ -17,7 +17,6 @@ constexpr int stride = 32;
 struct Unpacked {
     Words weights[stride / 4];
     Floats scale[2], offset[2];
-    Words high_nibbles[stride / 4]; // of 8-bit weights without VNNI, where weights has the low ones
 };
 
 // Block is one block of every row of a panel: its words, then its lone scale.
@@ -42,7 +41,18 @@ enum class Lone { none, first, last };
 
 template <int weight_bits, int zero_byte, int block_bytes, int block_strides, Lone lone_scale, int stride_groups = 1> struct Format {
     static constexpr int bits = weight_bits, zero = zero_byte, bytes = block_bytes, strides = block_strides, groups = stride_groups;
+    static constexpr int high_factor = 0;
     static constexpr Lone lone = lone_scale;
+
+    // These make what add_dot multiplies of an unpacked word.
+    static Words weight(Words unpacked) { return unpacked; }
+    static Words high_nibble(Words unpacked) { return unpacked; }
+};
+
+// A format whose weights take whole bytes. Without VNNI each is a high nibble times a factor, and a rest of that many bits.
+template <int factor, int rest_bits, int block_bytes, int block_strides, Lone lone_scale>
+struct ByteFormat : Format<has_vnni ? 8 : rest_bits, 128, block_bytes, block_strides, lone_scale> {
+    static constexpr int high_factor = has_vnni ? 0 : factor;
 };
 
 // Four words whose low nibbles are the first half of a stride, and whose high ones are the second.
@@ -89,17 +99,16 @@ struct Q5_1 : Format<5, 0, 24, 1, Lone::none> {
     static Unpacked unpack(Block block, int) { return with_fifth_bits(above_least(block, 2), block.word(1)); }
 };
 
-struct Q8_0 : Format<8, 128, 34, 1, Lone::first> {
+struct Q8_0 : ByteFormat<16, 4, 34, 1, Lone::first> {
     static Unpacked unpack(Block block, int) {
         Unpacked u{{}, {block.scale_after(8)}};
 #pragma GCC unroll 8
-        for (int i = 0; i < 8; i++) {
-            Words bytes = block.word(i) ^ 0x80808080;
-            u.weights[i] = has_vnni ? bytes : bytes & nibbles;
-            u.high_nibbles[i] = bytes >> 4 & nibbles;
-        }
+        for (int i = 0; i < 8; i++) u.weights[i] = block.word(i) ^ 0x80808080;
         return u;
     }
+
+    static Words weight(Words bytes) { return has_vnni ? bytes : bytes & nibbles; }
+    static Words high_nibble(Words bytes) { return bytes >> 4 & nibbles; }
 };
 
 // In the next three formats a nibble picks one of 16 levels.
@@ -107,27 +116,36 @@ using Levels = int8_t[16];
 constexpr Levels iq4_levels = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
 constexpr Levels doubled_fp4_levels = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
+// Gives each level as the format F multiplies it.
+template <class F> inline Words levels_of(const Levels &levels, Words picks) {
+    static constexpr Levels numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Bytes table = repeat_16_bytes(levels) + uint8_t{F::zero} - repeat_16_bytes(numbers) * uint8_t{F::high_factor};
+    return Words(SIMD(shuffle_epi8)(Bits(table), Bits(picks)));
+}
+
+// With a high_factor the nibbles are needed too, so they are left for the format's weight to look up.
 template <class F> inline Unpacked with_levels(Unpacked u, const Levels &levels) {
-    Words table = Words(repeat_16_bytes(levels) + uint8_t{F::zero});
-    Words low_table = F::bits == 8 && !has_vnni ? table & nibbles : table, high_table = table >> 4 & nibbles;
+    if (F::high_factor) return u;
 #pragma GCC unroll 8
-    for (int i = 0; i < 8; i++) {
-        u.high_nibbles[i] = Words(SIMD(shuffle_epi8)(Bits(high_table), Bits(u.weights[i])));
-        u.weights[i] = Words(SIMD(shuffle_epi8)(Bits(low_table), Bits(u.weights[i])));
-    }
+    for (int i = 0; i < 8; i++) u.weights[i] = levels_of<F>(levels, u.weights[i]);
     return u;
 }
 
-struct IQ4_NL : Format<8, 128, 18, 1, Lone::first> {
-    static Unpacked unpack(Block block, int) { return with_levels<Format>(split_nibbles(block, 0, block.scale_after(4)), iq4_levels); }
+// IQ4's levels rise by about 15, so a nibble serves as its own level's high one, and only the rest is looked up.
+template <int block_bytes, int block_strides, Lone lone_scale> struct IQ4 : ByteFormat<15, 5, block_bytes, block_strides, lone_scale> {
+    static Words weight(Words word) { return has_vnni ? word : levels_of<IQ4>(iq4_levels, word); }
+};
+
+struct IQ4_NL : IQ4<18, 1, Lone::first> {
+    static Unpacked unpack(Block block, int) { return with_levels<IQ4>(split_nibbles(block, 0, block.scale_after(4)), iq4_levels); }
 };
 
 // It starts with an f16 factor, then the high 2 bits and the low 4 of a multiple for every stride.
-struct IQ4_XS : Format<8, 128, 136, 8, Lone::none> {
+struct IQ4_XS : IQ4<136, 8, Lone::none> {
     static Unpacked unpack(Block block, int part) {
         Ints multiple = Ints((block.word(1) >> 4 * part & 15) | (block.word(0) >> (12 + 2 * part) & 48)) - 32;
         Floats scale = from_f16(low_halves(block.word(0))) * to_floats(multiple);
-        return with_levels<Format>(split_nibbles(block, 2 + 4 * part, scale), iq4_levels);
+        return with_levels<IQ4>(split_nibbles(block, 2 + 4 * part, scale), iq4_levels);
     }
 };
 

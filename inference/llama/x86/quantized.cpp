@@ -44,7 +44,9 @@ template <class F> inline Floats add_product(Floats sum, const Unpacked &u, cons
     constexpr int words = stride / 4 / F::groups;
     auto dot = [&](int group) {
         Ints start = Ints{} + (F::zero ? input.start[group] : 0);
-        return to_floats(add_dot<F::bits, words>(start, u.weights + group * words, u.high_nibbles, input.values + 4 * group * words));
+        auto weight = [&](int i) { return F::weight(u.weights[group * words + i]); };
+        auto high_nibble = [&](int i) { return F::high_nibble(u.weights[group * words + i]); };
+        return to_floats(add_dot<F::bits, F::high_factor, words>(start, weight, high_nibble, input.values + 4 * group * words));
     };
     Floats scaled = dot(0) * u.scale[0];
     if (F::groups == 2) scaled = fused(dot(1), u.scale[1], scaled);

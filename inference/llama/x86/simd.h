@@ -152,32 +152,36 @@ constexpr bool has_vnni = false;
 #endif
 
 // Adds to sum each lane's `count` words of unsigned weights, none above 2^bits - 1, times that many words of signed
-// inputs that all lanes share. Without VNNI whole bytes would overflow, so they come as low and high nibbles.
-template <int bits, int count> inline Ints add_dot(Ints sum, const Words *weights, [[maybe_unused]] const Words *high_nibbles, const int8_t *inputs) {
+// inputs that all lanes share. Without VNNI whole bytes would overflow, so each comes
+// as a small weight and a high nibble that counts high_factor times. That is 0 for weights that have none.
+// weight and high_nibble give a word by its number, so that it takes a register only when it is due.
+template <int bits, int high_factor, int count, class Weight, class HighNibble>
+inline Ints add_dot(Ints sum, Weight weight, [[maybe_unused]] HighNibble high_nibble, const int8_t *inputs) {
     auto input = [=](int i) { return SIMD(set1_epi32)(load<int32_t>(inputs + 4 * i)); };
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
 #pragma GCC unroll 8
     for (int i = 0; i < count; i++) {
 #ifdef __AVX512VNNI__
-        sum = Ints(_mm512_dpbusd_epi32(Bits(sum), Bits(weights[i]), input(i)));
+        sum = Ints(_mm512_dpbusd_epi32(Bits(sum), Bits(weight(i)), input(i)));
 #else
-        sum = Ints(_mm256_dpbusd_avx_epi32(Bits(sum), Bits(weights[i]), input(i)));
+        sum = Ints(_mm256_dpbusd_avx_epi32(Bits(sum), Bits(weight(i)), input(i)));
 #endif
     }
 #else
     // Sums stay in 16 bits for as long as they fit.
-    constexpr int run = std::min(bits == 8 ? 8 : 128 >> bits, count);
+    constexpr int run = std::min(128 >> bits, count);
+    Shorts high{};
 #pragma GCC unroll 4
     for (int first = 0; first < count; first += run) {
-        Shorts low{}, high{};
+        Shorts low{};
 #pragma GCC unroll 8
         for (int i = first; i < first + run; i++) {
-            low += Shorts(SIMD(maddubs_epi16)(Bits(weights[i]), input(i)));
-            if (bits == 8) high += Shorts(SIMD(maddubs_epi16)(Bits(high_nibbles[i]), input(i)));
+            low += Shorts(SIMD(maddubs_epi16)(Bits(weight(i)), input(i)));
+            if (high_factor) high += Shorts(SIMD(maddubs_epi16)(Bits(high_nibble(i)), input(i)));
         }
         sum += Ints(SIMD(madd_epi16)(Bits(low), SIMD(set1_epi16)(1)));
-        if (bits == 8) sum += Ints(SIMD(madd_epi16)(Bits(high), SIMD(set1_epi16)(16)));
     }
+    if (high_factor) sum += Ints(SIMD(madd_epi16)(Bits(high), SIMD(set1_epi16)(high_factor)));
 #endif
     return sum;
 }
