@@ -157,9 +157,18 @@ func (c *chatScreen) keepReportingDamage(ctx context.Context) {
 		news := strings.TrimSpace(strings.TrimPrefix(rescue, c.toldOfDamage))
 		c.toldOfDamage = rescue
 		if news != "" {
-			fyne.Do(func() { c.report(errors.New(news)) })
+			fyne.Do(func() { c.tellOfDamage(rescue, news) })
 		}
 	}
+}
+
+// tellOfDamage keeps what is still shown of the rescue, as that is told only once.
+func (c *chatScreen) tellOfDamage(rescue, news string) {
+	shown := c.problem.text.String()
+	if shown != "" && strings.HasPrefix(rescue, shown) {
+		news = rescue
+	}
+	c.report(errors.New(news))
 }
 
 func (c *chatScreen) enter(to chatRoute) {

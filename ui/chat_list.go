@@ -27,8 +27,8 @@ type chatList struct {
 	rows   *widget.List
 	empty  *kit.Text
 	listing
-	// reads counts those of the list, so that a slow one cannot undo a later.
-	reads int
+	// reads counts those of the list, and shownRead is the one on show, so that a slow one cannot undo a later.
+	reads, shownRead int
 }
 
 // listing is the chats that a query finds, the pinned ones first.
@@ -81,6 +81,7 @@ func (l *chatList) mark() { l.rows.Refresh() }
 
 func (l *chatList) reload() {
 	l.reads++
+	l.shownRead = l.reads
 	l.setChats(readListing(l.chat.store, l.search.Text))
 }
 
@@ -91,7 +92,8 @@ func (l *chatList) searchChats() {
 	l.chat.inBackground(func(context.Context) func() {
 		found, err := readListing(l.chat.store, query)
 		return func() {
-			if read == l.reads {
+			if read > l.shownRead && query == l.search.Text {
+				l.shownRead = read
 				l.setChats(found, err)
 			}
 		}

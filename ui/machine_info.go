@@ -29,10 +29,9 @@ type machineInfo struct {
 
 // machineFacts are zero until the machine has been described.
 type machineFacts struct {
-	isDescribed bool
-	hardware    hw.Machine
-	sample      hw.Sample
-	threads     readout.Figure
+	hardware hw.Machine
+	sample   hw.Sample
+	threads  readout.Figure
 	// kernels and devices are the bundled engine's, each with the reason why there are none.
 	kernels               inference.Kernels
 	devices               []inference.Device
@@ -55,7 +54,7 @@ func (m *machineInfo) remeasure() {
 
 func (m *machineInfo) describe() {
 	m.shell.inBackground(func(ctx context.Context) func() {
-		facts := machineFacts{isDescribed: true}
+		var facts machineFacts
 		facts.kernels, facts.kernelFault = m.source.Kernels(ctx)
 		facts.hardware = m.source.Machine()
 		facts.devices, facts.gpuFault = m.source.Devices()

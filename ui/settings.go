@@ -54,6 +54,8 @@ type settingsScreen struct {
 	tuning  *measuring
 	engine  *engineSection
 	keys    *fyne.Container
+	// isStale is set if the machine was described while another screen showed.
+	isStale bool
 }
 
 func newSettingsScreen(sh shell, deps settingsDeps, machine *machineInfo, shortcuts func() []shortcut) *settingsScreen {
@@ -91,7 +93,9 @@ func newSettingsScreen(sh shell, deps settingsDeps, machine *machineInfo, shortc
 
 func (s *settingsScreen) enter(settingsRoute) {
 	s.engine.describe()
-	s.showMachine()
+	if s.isStale {
+		s.showMachine()
+	}
 	if len(s.keys.Objects) > 0 {
 		return
 	}
@@ -136,10 +140,11 @@ func (s *settingsScreen) openLog() {
 }
 
 func (s *settingsScreen) showMachine() {
-	m := s.machine
-	if !m.isDescribed || !s.isShowing(settingsRoute{}) { // laying out its text would hold up the start
+	s.isStale = !s.isShowing(settingsRoute{}) // laying out its text would hold up the start
+	if s.isStale {
 		return
 	}
+	m := s.machine
 	s.measure.Set("Measure the RAM again")
 	s.figures.Set(slices.Concat(app.MachineFigures(m.hardware, m.kernels), []readout.Figure{m.threads}, app.DeviceFigures(m.devices)))
 	if m.gpuFault != nil {

@@ -43,17 +43,20 @@ func TestOneWindowsDraftIsStoredAsTyped(t *testing.T) {
 func TestTheWindowTellsOfARowThatItFindsDamaged(t *testing.T) {
 	u := openWindow(t)
 	go u.chat.keepReportingDamage(u.ctx)
-	_, err := u.app.Store.Append(store.Chat{Title: "Lisbon"}, 0, store.Message{})
-	require.NoError(t, err)
 	raw, err := sql.Open("sqlite3", filepath.Join(u.app.Home, "tokgauge.db"))
 	require.NoError(t, err)
-	_, err = raw.Exec("UPDATE chats SET options = '{'")
-	require.NoError(t, err)
-	require.NoError(t, raw.Close())
+	for i, title := range []string{"Lisbon", "Porto"} {
+		chat, err := u.app.Store.Append(store.Chat{Title: title}, 0, store.Message{})
+		require.NoError(t, err)
+		_, err = raw.Exec("UPDATE chats SET options = '{' WHERE id = ?", chat.ID)
+		require.NoError(t, err)
 
-	u.chat.list.reload()
-	assert.Len(t, u.chat.list.chats, 1)
-	u.awaitText(`the options of the chat "Lisbon". That is set aside`)
+		u.chat.list.reload()
+		assert.Len(t, u.chat.list.chats, i+1)
+		u.awaitText(`the options of the chat "` + title + `". That is set aside`)
+	}
+	assert.Contains(t, u.chat.problem.text.String(), "Lisbon", "the first notice was not dismissed")
+	require.NoError(t, raw.Close())
 }
 
 func TestChoosingAFileToSaveOverDoesNotEmptyIt(t *testing.T) {

@@ -31,6 +31,8 @@ func (s *Service) counterFor(model string) tokencount.Counter {
 	}
 	facts := gguf.ReadChatFacts(ref.Model, true)
 	counter := tokencount.New(facts.Vocabulary, facts.ByteLevel)
-	s.counter.Store(&fileCounter{Counter: counter, path: ref.Model, changed: file.ModTime()})
+	if len(facts.Vocabulary) > 0 { // a file that could not be read is tried again
+		s.counter.Store(&fileCounter{Counter: counter, path: ref.Model, changed: file.ModTime()})
+	}
 	return counter
 }

@@ -17,6 +17,9 @@ func (s *Service) nameOf(model string) string {
 
 // backendOf can be stopped. Opening a server's model waits for as long as the system's keyring asks for its password.
 func (s *Service) backendOf(ctx context.Context, model string) (inference.Backend, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	opened := make(chan inference.Backend, 1)
 	go func() {
 		backend, _ := s.Open(model)

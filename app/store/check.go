@@ -43,14 +43,14 @@ const (
 // check returns the database's format, or errDamaged if its structure is. Both
 // of its parts read every message, so they run side by side.
 func (s *Store) check(source string) (version int, err error) {
+	// The first read undoes a killed program's last write, and a second connection might not wait that long.
+	if _, err := formatOf(s.db.QueryRow); err != nil {
+		return 0, err
+	}
 	checked := make(chan error)
 	go func() { checked <- checkPages(source) }()
 	version, err = s.checkTables()
-	pageFault := <-checked
-	if errors.Is(err, errNewer) {
-		return 0, err
-	}
-	return version, cmp.Or(pageFault, err)
+	return version, cmp.Or(<-checked, err)
 }
 
 // checkPages is SQLite's own check, on a connection of its own.

@@ -62,7 +62,9 @@ func prepareWindow() {
 	theFyneApp()
 	var loading sync.WaitGroup
 	loading.Go(ui.LoadFonts)
-	_ = glfw.Init() // Fyne does it again, and reports a failure
+	if runtime.GOOS == "linux" { // elsewhere it changes the working folder or the desktop's settings, which must wait for the app
+		_ = glfw.Init() // Fyne does it again, and reports a failure
+	}
 	loading.Wait()
 }
 

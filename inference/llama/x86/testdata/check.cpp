@@ -243,6 +243,7 @@ static void check_caches() {
     for (int patches : {5, 64, 257, 729}) {
         check_attention({"an image's", 40, 2, 2, 64, 64, 1, 1000, 0, false, patches, false, false}, GGML_TYPE_F16, GGML_TYPE_F16);
     }
+    check_attention({"an image's, in odd sizes", 9, 2, 2, 80, 80, 1, 1000, 0, false, 577, false, false}, GGML_TYPE_F16, GGML_TYPE_F16);
     check_attention({"two types", 9, 4, 2, 128, 64}, GGML_TYPE_Q8_0, GGML_TYPE_F16);
 }
 
