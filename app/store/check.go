@@ -29,14 +29,8 @@ const (
 		leaf_id != (SELECT max(id) FROM messages WHERE chat_id = chats.id)
 		AND (NOT EXISTS (SELECT 1 FROM messages WHERE id = leaf_id AND chat_id = chats.id)
 			OR EXISTS (SELECT 1 FROM messages WHERE chat_id = chats.id AND id > leaf_id AND parent_id = leaf_id))`
-	// A chat that has a lostParent has an orphan too, and one join finds those in half the time.
-	chatsWithOrphans = `
-		SELECT child.chat_id FROM messages AS child
-		LEFT JOIN messages AS parent ON parent.id = child.parent_id AND parent.chat_id = child.chat_id AND parent.id < child.id
-		WHERE parent.id IS NULL AND (child.parent_id != 0 OR child.id < 1)`
 	hasLostLinks = `SELECT
-		EXISTS (SELECT 1 FROM messages WHERE chat_id NOT IN (SELECT id FROM chats))
-		OR EXISTS (SELECT 1 FROM messages AS m WHERE chat_id IN (` + chatsWithOrphans + `) AND ` + lostParent + `)
+		EXISTS (SELECT 1 FROM messages AS m WHERE chat_id NOT IN (SELECT id FROM chats) OR ` + lostParent + `)
 		OR EXISTS (SELECT 1 FROM chats WHERE ` + lostLeaf + `)`
 )
 
