@@ -51,10 +51,6 @@ func (f Font) KernedWidth(text string) float32 {
 		c.shapedTexts++
 		return f.Width(text)
 	}
-	return c.kernedSum(text)
-}
-
-func (c *characterWidths) kernedSum(text string) float32 {
 	total := c.sum(text)
 	var previous rune
 	for i, character := range text {

@@ -12,7 +12,7 @@ import (
 
 func TestKernedWidthIsWithinAPixel(t *testing.T) {
 	test.NewTempApp(t).Settings().SetTheme(look.Theme(look.Dark))
-	for _, font := range []Font{Body, Body.Bold(), {Size: look.Normal, Style: fyne.TextStyle{Monospace: true}}} {
+	for _, font := range []Font{Body, Body.Bold(), {Size: look.Body - 0.5, Style: fyne.TextStyle{Monospace: true}}} {
 		for range textsBeforeKerning {
 			font.KernedWidth("a")
 		}
