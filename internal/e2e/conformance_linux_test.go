@@ -50,9 +50,13 @@ var conformants = map[string]func(t *testing.T, file string) conformant{
 		return conformant{env: []string{"TOKGAUGE_API_KEY=" + serverKey}, model: []string{"openai:remote", "--server", address}, isLocal: true, countsCache: true}
 	},
 	"OpenAI-style": func(t *testing.T, file string) conformant {
-		address := disguise(t, startLlamaServer(t, file, "--ctx-size", conformanceContext))
-		return conformant{env: []string{"TOKGAUGE_API_KEY=" + serverKey}, model: []string{"openai:remote", "--server", address}, countsCache: true}
+		return disguisedServer(t, file, conformanceContext)
 	},
+}
+
+func disguisedServer(t *testing.T, file, context string) conformant {
+	address := disguise(t, startLlamaServer(t, file, "--ctx-size", context))
+	return conformant{env: []string{"TOKGAUGE_API_KEY=" + serverKey}, model: []string{"openai:remote", "--server", address}, countsCache: true}
 }
 
 func llamaServerOnPath(tb testing.TB) string { return "PATH=" + filepath.Dir(testkit.LlamaServer(tb)) }

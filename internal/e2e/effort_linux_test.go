@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -50,18 +49,8 @@ func spellingGPTOSS(tb testing.TB) string {
 func TestAnEffortReachesThePromptOnEveryEngine(t *testing.T) {
 	t.Parallel()
 	const context = "1024"
-	remote := func(address string) conformant {
-		return conformant{env: []string{"TOKGAUGE_API_KEY=" + serverKey}, model: []string{"openai:remote", "--server", address}}
-	}
-	engines := maps.Clone(conformants)
-	engines["Ollama"] = func(t *testing.T, file string) conformant {
-		host := startOllamaWith(t, installed(t, "ollama"), harmonyModelfile, map[string]string{"oss": file})
-		return conformant{env: []string{host}, model: []string{"ollama:oss"}}
-	}
-	delete(engines, "the user's llama-server")
-	engines["OpenAI-style"] = func(t *testing.T, file string) conformant {
-		return remote(disguise(t, startLlamaServer(t, file, "--ctx-size", context)))
-	}
+	engines := thinkingEngines(harmonyModelfile)
+	engines["OpenAI-style"] = func(t *testing.T, file string) conformant { return disguisedServer(t, file, context) }
 	for name, start := range engines {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

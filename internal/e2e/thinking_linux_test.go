@@ -61,15 +61,20 @@ func thinkingStarter(tb testing.TB) string {
 	return withHeader(tb, smallStarter(tb), "thinking-starter-Q8_0.gguf", ggml.KV{"tokenizer.chat_template": thinkingTemplate})
 }
 
-func TestThinkingIsSwitchedAndTimedOnEveryEngine(t *testing.T) {
-	t.Parallel()
+// thinkingEngines give Ollama the template of a Modelfile, as it does not read the file's.
+func thinkingEngines(modelfile string) map[string]func(*testing.T, string) conformant {
 	engines := maps.Clone(conformants)
 	delete(engines, "the user's llama-server") // the other two ways to that server cover it
 	engines["Ollama"] = func(t *testing.T, file string) conformant {
-		host := startOllamaWith(t, installed(t, "ollama"), thinkingModelfile, map[string]string{"thinker": file})
+		host := startOllamaWith(t, installed(t, "ollama"), modelfile, map[string]string{"thinker": file})
 		return conformant{env: []string{host}, model: []string{"ollama:thinker", "--ctx", conformanceContext}}
 	}
-	for name, start := range engines {
+	return engines
+}
+
+func TestThinkingIsSwitchedAndTimedOnEveryEngine(t *testing.T) {
+	t.Parallel()
+	for name, start := range thinkingEngines(thinkingModelfile) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			engine := start(t, thinkingStarter(t))
