@@ -13,8 +13,8 @@ import (
 // withSecret gives use a stored key or token, or nothing if the keyring withholds it. The keyring
 // waits for as long as it asks for its password, so it is always called in the background.
 func withSecret(sh shell, stored string, use func(secret string)) {
-	sh.inBackground(func(context.Context) func() {
-		secret, err := store.Reveal(stored)
+	sh.inBackground(func(ctx context.Context) func() {
+		secret, err := store.Reveal(ctx, stored)
 		return func() {
 			sh.report(err)
 			use(secret)

@@ -36,7 +36,7 @@ func TestASavedTokenIsEditedIntoTheKeyring(t *testing.T) {
 		u.enter(typed)
 	}
 	assert.Contains(t, u.text(), "is saved in the system's keyring")
-	token, err := store.Reveal(store.HubToken.Get(u.app.Store))
+	token, err := store.Reveal(t.Context(), store.HubToken.Get(u.app.Store))
 	require.NoError(t, err)
 	assert.Equal(t, "hf_released12", token)
 	assert.NotRegexp(t, "hf_released", u.database())
@@ -77,6 +77,6 @@ func TestAServersKeyIsKeptInTheKeyringAndSentFromThere(t *testing.T) {
 	saved, _ := u.app.Library.SavedServer("box")
 	u.tap("Remove…")
 	u.tap("Remove")
-	_, err := store.Reveal(saved.Key)
+	_, err := store.Reveal(t.Context(), saved.Key)
 	assert.ErrorIs(t, err, keyring.ErrNotFound)
 }

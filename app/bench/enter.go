@@ -103,10 +103,13 @@ func (r *runner) addTarget(model library.Model, engine inference.Info, original 
 	if slices.ContainsFunc(r.targets, func(t *target) bool { return t.model.Ref == model.Ref && t.cpuOnly == cpuOnly }) {
 		return nil
 	}
-	t := &target{model: model, original: original, cpuOnly: cpuOnly, engine: engine, amongEngines: len(r.plan.Engines) > 0, prompter: newPrompter()}
+	session, err := r.open(model)
+	if err != nil {
+		return err
+	}
+	t := &target{model: model, session: session, original: original, cpuOnly: cpuOnly, engine: engine, amongEngines: len(r.plan.Engines) > 0, prompter: newPrompter()}
 	t.prompter.speculate = asksForGuesses(r.plan.Settings) && !engine.Served
 	t.setup = result.Setup{Model: result.ModelName(name), Fingerprint: result.Text(model.Fingerprint())}
-	t.session = r.open(model)
 	told := t.identify(r)
 	if told.Cloud {
 		return t.cloudError()

@@ -167,7 +167,10 @@ func (r *runner) score(file library.Model, run scoring, windows []divergence.Win
 }
 
 func (r *runner) scoreInSession(file library.Model, options inference.LoadOptions, windows []divergence.Window, windowDone func()) (all divergence.Scores, _ []divergence.Window, _ error) {
-	session := r.open(file)
+	session, err := r.open(file)
+	if err != nil {
+		return all, nil, err
+	}
 	defer session.Release()
 	scorer, able := session.Backend().(inference.Scorer)
 	if !able {

@@ -77,9 +77,12 @@ func (t *target) cloudError() error {
 	return fmt.Errorf("the model %s runs in Ollama's cloud, so its speed says nothing of any machine of yours; pick a local one", t.setup.Model)
 }
 
-func (r *runner) open(model library.Model) *sched.Session {
-	backend, _ := r.Library.Open(model.Ref)
-	return r.lease.Open(inference.ParseRef(model.Ref), backend)
+func (r *runner) open(model library.Model) (*sched.Session, error) {
+	backend, err := r.Library.OpenContext(r.ctx, model.Ref)
+	if err != nil {
+		return nil, err
+	}
+	return r.lease.Open(inference.ParseRef(model.Ref), backend), nil
 }
 
 // workOf is nil for a file that cannot be read, and for a server that does not describe its model.

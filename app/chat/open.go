@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"tokgauge/inference"
+	"tokgauge/internal/wait"
 )
 
 // nameOf is quick, so that the window may call it.
@@ -17,18 +18,8 @@ func (s *Service) nameOf(model string) string {
 
 // backendOf can be stopped. Opening a server's model waits for as long as the system's keyring asks for its password.
 func (s *Service) backendOf(ctx context.Context, model string) (inference.Backend, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	opened := make(chan inference.Backend, 1)
-	go func() {
+	return wait.For(ctx, func() (inference.Backend, error) {
 		backend, _ := s.Open(model)
-		opened <- backend
-	}()
-	select {
-	case backend := <-opened:
 		return backend, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	})
 }

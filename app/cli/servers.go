@@ -12,6 +12,7 @@ import (
 	"tokgauge/app/library"
 	"tokgauge/app/store"
 	"tokgauge/internal/units"
+	"tokgauge/internal/wait"
 )
 
 const serverHelp = "a saved server's name, or an address; its key goes in " + library.KeyVariable
@@ -47,13 +48,21 @@ func (s *session) serversCommand() *cobra.Command {
 				return err
 			})
 			if err == nil {
-				err = s.app.Library.SaveServer(server)
+				err = s.changeKeyring(func() error { return s.app.Library.SaveServer(server) })
 			}
 			return fmt.Sprintf("Saved %s (%s), with %s.", server.Name, server.Kind(), units.Plural(len(server.Models), "model")), err
 		}),
 		s.change("remove NAME", "Forget a server and its key", 1, func(args []string) (string, error) {
-			return "The server and its key are forgotten.", s.app.Library.RemoveServer(args[0])
+			return "The server and its key are forgotten.", s.changeKeyring(func() error { return s.app.Library.RemoveServer(args[0]) })
 		}),
 	)
 	return command
+}
+
+// changeKeyring lets Ctrl+C end a change while the keyring asks for its password.
+func (s *session) changeKeyring(change func() error) error {
+	return s.interruptible(func(ctx context.Context) error {
+		_, err := wait.For(ctx, func() (struct{}, error) { return struct{}{}, change() })
+		return err
+	})
 }

@@ -14,7 +14,7 @@ func (ollamaEngine) Info() inference.Info { return ollama.Info() }
 func (ollamaEngine) Devices(context.Context) ([]inference.Device, error) { return nil, nil }
 
 func (e ollamaEngine) Open(ref inference.Ref) inference.Backend {
-	server, err := e.registry.ollamaAt(ref.Server)
+	server, err := e.registry.ollamaAt(context.Background(), ref.Server)
 	if err != nil {
 		return unavailable{err}
 	}
@@ -29,11 +29,11 @@ func DefaultContextTokens(engine inference.EngineID, videoBytes int64) int {
 	return inference.DefaultContextTokens
 }
 
-func (r *Registry) ollamaAt(server string) (*ollama.Server, error) {
+func (r *Registry) ollamaAt(ctx context.Context, server string) (*ollama.Server, error) {
 	if server == "" {
 		return r.ollama, nil
 	}
-	address, key, err := r.reach(server)
+	address, key, err := r.reach(ctx, server)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (r *Registry) OllamaModels(ctx context.Context) (listed []Listed, err error
 
 // PullIntoOllama has the model's server download it, and reports the bytes of each part.
 func (r *Registry) PullIntoOllama(ctx context.Context, ref inference.Ref, progress func(done, total int64)) error {
-	server, err := r.ollamaAt(ref.Server)
+	server, err := r.ollamaAt(ctx, ref.Server)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ func (openAIEngine) Info() inference.Info { return openai.Info() }
 func (openAIEngine) Devices(context.Context) ([]inference.Device, error) { return nil, nil }
 
 func (e openAIEngine) Open(ref inference.Ref) inference.Backend {
-	address, key, err := e.registry.reach(ref.Server)
+	address, key, err := e.registry.reach(context.Background(), ref.Server)
 	if err != nil {
 		return unavailable{err}
 	}

@@ -96,14 +96,14 @@ func NoSuchServer(name string) error {
 }
 
 // reach returns the address and key for a Ref's server.
-func (r *Registry) reach(server string) (*url.URL, string, error) {
+func (r *Registry) reach(ctx context.Context, server string) (*url.URL, string, error) {
 	for _, saved := range store.Servers.Get(r.settings) {
 		if strings.EqualFold(saved.Name, strings.TrimSpace(server)) {
 			address, err := url.Parse(saved.Address)
 			if err != nil {
 				return nil, "", err
 			}
-			key, err := store.Reveal(saved.Key)
+			key, err := store.Reveal(ctx, saved.Key)
 			return address, key, err
 		}
 	}

@@ -179,7 +179,10 @@ func (s *Service) read(ctx context.Context, model library.Model) (Candidate, err
 		header, err := gguf.Read(model.Path)
 		return newCandidate(model.Family(), header.Quant, header.Shape), err
 	}
-	backend, _ := s.Library.Open(model.Ref)
+	backend, err := s.Library.OpenContext(ctx, model.Ref)
+	if err != nil {
+		return Candidate{}, err
+	}
 	if identifier, able := backend.(inference.Identifier); able {
 		if told := identifier.Identify(ctx); told.Shape != nil && !told.Cloud {
 			candidate := newCandidate(model.BareName(), told.Quant, *told.Shape)

@@ -96,7 +96,7 @@ type remoteFiles struct {
 
 func (w work) lookUp(offer Offer) (remote remoteFiles, err error) {
 	w.report(job.Progress{Stage: "Contacting the model hub"})
-	if remote.client, err = w.hub(); err != nil {
+	if remote.client, err = w.hub(w.ctx); err != nil {
 		return remote, err
 	}
 	remote.client.OnWait(func(wait time.Duration) {

@@ -22,6 +22,7 @@ import (
 	"tokgauge/app/store"
 	"tokgauge/inference"
 	"tokgauge/inference/gguf"
+	"tokgauge/internal/wait"
 )
 
 // Library is all the models within reach. It is safe for concurrent use.
@@ -188,4 +189,12 @@ func (l *Library) Open(ref string) (backend inference.Backend, name string) {
 	model := l.Describe(ref)
 	// A file with a Problem has no needs, and loading it names the damage.
 	return l.engines.Open(inference.ParseRef(ref), model.needs()), model.Name()
+}
+
+// OpenContext is an Open that can be stopped. A server's key waits for as long as the system's keyring asks for its password.
+func (l *Library) OpenContext(ctx context.Context, ref string) (inference.Backend, error) {
+	return wait.For(ctx, func() (inference.Backend, error) {
+		backend, _ := l.Open(ref)
+		return backend, nil
+	})
 }

@@ -134,8 +134,8 @@ func IsRepository(typed string) bool {
 	return ok
 }
 
-func (l *Library) hub() (*hub.Client, error) {
-	token, _ := store.Reveal(store.HubToken.Get(l.settings)) // public models need none, and a gated one asks for it
+func (l *Library) hub(ctx context.Context) (*hub.Client, error) {
+	token, _ := store.Reveal(ctx, store.HubToken.Get(l.settings)) // public models need none, and a gated one asks for it
 	return hub.FromEnvironment(token)
 }
 
@@ -147,7 +147,7 @@ type Repository struct {
 
 // Search finds repositories with GGUF files on Hugging Face.
 func (l *Library) Search(ctx context.Context, words string) ([]Repository, error) {
-	client, err := l.hub()
+	client, err := l.hub(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func (l *Library) List(ctx context.Context, typed string) (Listing, error) {
 	if r.repo == StarterRepo {
 		return Listing{Offers: []Offer{StarterOffer()}, asked: r}, nil
 	}
-	client, err := l.hub()
+	client, err := l.hub(ctx)
 	if err != nil {
 		return Listing{}, err
 	}

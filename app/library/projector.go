@@ -59,7 +59,7 @@ func (l *Library) FindProjector(ctx context.Context, model Model) (Projector, er
 }
 
 func (l *Library) ggufOffersOf(ctx context.Context, repo string) ([]Offer, error) {
-	client, err := l.hub()
+	client, err := l.hub(ctx)
 	if err != nil {
 		return nil, err
 	}

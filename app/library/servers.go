@@ -45,7 +45,7 @@ func AskServer(ctx context.Context, name, typedAddress, key string) (store.Serve
 		return store.Server{}, errors.New("the server needs a name without \"|\", \":\" or \"/\"; call it something like gpu-box")
 	}
 	given := server.Key
-	secret, err := store.Reveal(given)
+	secret, err := store.Reveal(ctx, given)
 	if err != nil {
 		return store.Server{}, err
 	}

@@ -138,13 +138,13 @@ func TestATokenGoesToTheKeyringWhereThereIsOne(t *testing.T) {
 			assert.NotRegexp(t, "hf_", string(testkit.Content(t, path)))
 		}
 		stored = append(stored, HubToken.Get(s))
-		secret, err := Reveal(HubToken.Get(s))
+		secret, err := Reveal(t.Context(), HubToken.Get(s))
 		require.NoError(t, err)
 		assert.Equal(t, token, secret)
 	}
 	require.NoError(t, s.SetHubToken(""))
 	for _, gone := range slices.Delete(stored, 0, 1) {
-		_, err = Reveal(gone)
+		_, err = Reveal(t.Context(), gone)
 		assert.ErrorContains(t, err, "unlock the keyring, or save the key again")
 	}
 

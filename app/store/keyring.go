@@ -1,11 +1,14 @@
 package store
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"strings"
 
 	"github.com/zalando/go-keyring"
+
+	"tokgauge/internal/wait"
 )
 
 const (
@@ -21,16 +24,16 @@ func (s *Store) UseKeyring() { s.usesKeyring = true }
 func InKeyring(stored string) bool { return strings.HasPrefix(stored, keyringPrefix) }
 
 // Reveal returns the secret behind a stored key or token. It waits while the system asks the user to unlock the keyring.
-func Reveal(stored string) (string, error) {
+func Reveal(ctx context.Context, stored string) (string, error) {
 	entry, inKeyring := strings.CutPrefix(stored, keyringPrefix)
 	if !inKeyring {
 		return stored, nil
 	}
-	secret, err := keyring.Get(keyringService, entry)
-	if err != nil {
-		return "", fmt.Errorf("the system's keyring did not give the saved key (%w); unlock the keyring, or save the key again", err)
+	secret, err := wait.For(ctx, func() (string, error) { return keyring.Get(keyringService, entry) })
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the system's keyring did not give the saved key (%w); unlock the keyring, or save the key again", err)
 	}
-	return secret, nil
+	return secret, err
 }
 
 // ReplaceSecret moves a secret to the keyring, and has save store what stands for it: the secret

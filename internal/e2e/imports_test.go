@@ -13,7 +13,7 @@ import (
 )
 
 // plumbing may be imported by any package.
-const plumbing = "internal/units internal/stats internal/web internal/fetch internal/textfile internal/atomicfile internal/locale internal/oserr internal/logging internal/marks internal/gpuname internal/devices"
+const plumbing = "internal/wait internal/units internal/stats internal/web internal/fetch internal/textfile internal/atomicfile internal/locale internal/oserr internal/logging internal/marks internal/gpuname internal/devices"
 
 // vocabulary is all of inference that runs nothing.
 const vocabulary = "inference inference/gguf inference/gguf/synth inference/placement inference/divergence"
