@@ -22,7 +22,7 @@ CURRENT_SERVER = $(abspath $(or $(PEER_LLAMA_CPP),build/tools/llama-cpp-peer/bin
 # Not optimized, to save minutes.
 CROSS_BUILD := CGO_ENABLED=0 go build -gcflags='all=-N -l -dwarf=false'
 
-.PHONY: build run install uninstall package test test-tools test-race test-vulkan test-images test-llama-cpp fuzz lint bench bench-peers soak load-test fit-runs gpu-check clean
+.PHONY: build run install uninstall package test test-tools test-race test-kernels test-vulkan test-images test-llama-cpp fuzz lint bench bench-peers soak load-test fit-runs gpu-check clean
 .PHONY: package-deb package-windows package-arm package-macos test-windows bench-windows test-arm test-packages lint-scripts
 
 # GPU=cuda, vulkan or off overrides the search for a GPU, until GPU=auto is given.
@@ -86,6 +86,13 @@ test: test-tools
 
 test-race: test-tools
 	$(RACE_TEST) $(UNITS)
+
+# Checks the kernels for AVX-512 and VNNI by emulation, so that this processor need not have them.
+test-kernels: build
+	@scripts/packages.sh bochs
+	@scripts/tool.sh linux
+	@scripts/kernels.sh all
+	CI=true TEST_KERNELS=1 $(GO_TEST) -count=1 -timeout 1h -v -run ExactSums ./inference/llama
 
 # Offloads to Mesa's software device. Its back end takes 10 minutes and 4 GB to build.
 test-vulkan: build

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Checks for the system packages that a purpose needs: "no-window", "build", "test", "vulkan", "test-vulkan",
-# "deb", "windows", "test-windows" or "arm".
+# "deb", "windows", "test-windows", "arm" or "bochs".
 # Installs the missing ones on Debian and Ubuntu; elsewhere it names them.
 set -eu
 
@@ -36,8 +36,13 @@ arm)
 	need g++-aarch64-linux-gnu command -v aarch64-linux-gnu-g++
 	need qemu-user-static command -v qemu-aarch64-static
 	;;
+bochs)
+	for package in bochs bochs-term bochsbios vgabios busybox-static syslinux mtools; do
+		need "$package" installed "$package"
+	done
+	;;
 esac
-case $1 in no-window | windows | arm) needs_x11=no ;; *) needs_x11=yes ;; esac
+case $1 in no-window | windows | arm | bochs) needs_x11=no ;; *) needs_x11=yes ;; esac
 if [ "$(uname -s)" = Linux ] && [ $needs_x11 = yes ]; then
 	need pkg-config command -v pkg-config
 	need libgl-dev pkg-config --exists gl

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs a program that the checks need into build/tools, from conda-forge or Go's modules.
+# Installs a program that the checks need into build/tools, from conda-forge, Go's modules or Debian.
 set -eu
 
 lint_version=2.12.2
@@ -17,6 +17,16 @@ prefix=$PWD/build/tools/$1
 if [ "$1" = apidiff ]; then
 	echo "Installing apidiff."
 	GOBIN=$prefix/bin exec go install "golang.org/x/exp/cmd/apidiff@$apidiff_version"
+fi
+if [ "$1" = linux ]; then # unpacked only, as installing it would change what this machine boots
+	echo "Downloading Debian's Linux kernel."
+	package=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/.*Depends: //p')
+	mkdir -p "$prefix/bin"
+	cd "$prefix"
+	apt-get download -qq "$package"
+	dpkg-deb --fsys-tarfile "$package"_*.deb | tar -xO --wildcards './boot/vmlinuz-*' >bin/linux
+	rm "$package"_*.deb
+	exec chmod +x bin/linux
 fi
 if command -v micromamba >/dev/null; then
 	echo "Installing $spec from conda-forge."

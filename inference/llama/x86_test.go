@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -38,23 +39,51 @@ func linkedTo(tb testing.TB, library string, arguments ...string) *exec.Cmd {
 	return exec.Command(program)
 }
 
+// fromSourceWithAVX2 gives the arguments that compile the kernels into a program, in the place of the library's.
+func fromSourceWithAVX2() []string {
+	sources, _ := filepath.Glob("x86/*.cpp")
+	return append(sources, "-mavx2", "-mfma", "-mf16c")
+}
+
 // The kernels as make built them, and on a wider processor their AVX2 form too.
 func TestOurKernelsAgreeWithExactSums(t *testing.T) {
 	library := builtKernels(t)
 	variants := map[string][]string{"as built": nil}
 	if !strings.Contains(library, "haswell") {
-		sources, _ := filepath.Glob("x86/*.cpp")
-		variants["AVX2"] = append(sources, "-mavx2", "-mfma", "-mf16c")
+		variants["AVX2"] = fromSourceWithAVX2()
 	}
 	for name, more := range variants {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			output, err := linkedTo(t, library, append(more, "x86/testdata/check.cpp")...).CombinedOutput()
-			assert.NoError(t, err)
-			assert.NotContains(t, string(output), "WRONG")
-			assert.Contains(t, string(output), "ok attention, sinks")
+			assertAgrees(t, linkedTo(t, library, append(more, "x86/testdata/check.cpp")...))
 		})
 	}
+}
+
+// Bochs runs the very libraries that a package has for AVX-512, with and without VNNI.
+func TestOtherProcessorsKernelsAgreeWithExactSums(t *testing.T) {
+	if os.Getenv("TEST_KERNELS") == "" {
+		t.Skip("make test-kernels runs this")
+	}
+	for variant, processor := range map[string]string{"skylakex": "corei7_skylake_x", "icelake": "corei7_icelake_u"} {
+		t.Run(variant, func(t *testing.T) {
+			t.Parallel()
+			library, _ := filepath.Abs("../../build/all-kernels/libggml-cpu-" + variant + ".so")
+			check := linkedTo(t, library, "x86/testdata/check.cpp")
+			assertAgrees(t, exec.Command("../../scripts/bochs.sh", processor, check.Path))
+		})
+	}
+	t.Run("alderlake", func(t *testing.T) {
+		assertAgrees(t, linkedTo(t, builtKernels(t), append(fromSourceWithAVX2(), "-includex86/testdata/avx_vnni.h", "x86/testdata/check.cpp")...))
+	})
+}
+
+func assertAgrees(t *testing.T, check *exec.Cmd) {
+	output, err := check.CombinedOutput()
+	assert.NoError(t, err)
+	assert.Empty(t, regexp.MustCompile("WRONG.*").FindAllString(string(output), -1))
+	assert.Contains(t, string(output), "ok attention, sinks")
+	t.Logf("%d cases agree", strings.Count("\n"+string(output), "\nok "))
 }
 
 // BenchmarkKernels prints each kernel's speed on one thread, beside that of the bundled ggml's own.
