@@ -25,10 +25,10 @@ func TestCtrlCEndsEachCommandThatWaitsForTheKeyring(t *testing.T) {
 		t.Run(line, func(t *testing.T) {
 			folder, err := os.MkdirTemp("", "bus") // a socket's path must be short
 			require.NoError(t, err)
-			defer os.RemoveAll(folder)
+			defer func() { _ = os.RemoveAll(folder) }()
 			bus, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(folder, "bus")})
 			require.NoError(t, err)
-			defer bus.Close()
+			defer func() { _ = bus.Close() }()
 
 			u := newUser(t).with("DBUS_SESSION_BUS_ADDRESS=unix:path="+bus.Addr().String(), "HF_ENDPOINT="+address)
 			db := u.store()
@@ -47,7 +47,7 @@ func TestCtrlCEndsEachCommandThatWaitsForTheKeyring(t *testing.T) {
 			defer hung.Stop()
 			asking, err := bus.Accept()
 			require.NoError(t, err, &stderr)
-			defer asking.Close()
+			defer func() { _ = asking.Close() }()
 			require.NoError(t, command.Process.Signal(os.Interrupt))
 			_ = command.Wait()
 			assert.Equal(t, 130, command.ProcessState.ExitCode(), &stderr)
