@@ -84,13 +84,14 @@ __attribute__((noinline, flatten)) void multiply_panels(const char *panel, int64
 }
 
 // Does the same for one panel and one input, where the time goes to reading the weights.
-template <class F> __attribute__((noinline, flatten)) void multiply_single(const char *panel, int64_t strides, const Rounded *const *inputs, int, Floats *__restrict sums) {
+template <class F, decltype(&fetch_pages_ahead) fetch>
+__attribute__((noinline, flatten)) void multiply_single(const char *panel, int64_t strides, const Rounded *const *inputs, int, Floats *__restrict sums) {
     constexpr int stride_bytes = F::bytes * lanes / F::strides;
     Floats sum{};
     for (const Rounded *input = *inputs, *end = input + strides; input < end; input += F::strides, panel += F::bytes * lanes) {
 #pragma GCC unroll 8
         for (int part = 0; part < F::strides; part++) {
-            fetch_pages_ahead(panel, part * stride_bytes, (part + 1) * stride_bytes);
+            fetch(panel, part * stride_bytes, (part + 1) * stride_bytes);
             sum = add_product<F>(sum, F::unpack({panel}, part), input[part]);
             finish_here(sum);
         }
@@ -131,7 +132,8 @@ Kernels kernels_for(ggml_type type) {
     Kernels kernels{};
     with_format(type, [&](auto format) {
         using F = decltype(format);
-        kernels = {multiply_single<F>, multiply_panels<F, 1>, multiply_panels<F, most_panels>, multiply_rows<F>, F::zero, F::groups};
+        auto single = __builtin_cpu_is("amd") ? &multiply_single<F, fetch_lines_ahead> : &multiply_single<F, fetch_pages_ahead>;
+        kernels = {single, multiply_panels<F, 1>, multiply_panels<F, most_panels>, multiply_rows<F>, F::zero, F::groups};
     });
     return kernels;
 }

@@ -208,6 +208,13 @@ inline void fetch_pages_ahead(const void *block, int first, int end) {
     }
 }
 
+// Does the same line after line, into the nearest cache, which a Zen 3 reads about 5% faster than pages side by side.
+inline void fetch_lines_ahead(const void *block, int first, int end) {
+    constexpr int distance = 2048, line = 64;
+#pragma GCC unroll 16
+    for (int at = (first + line - 1) / line * line; at < end; at += line) __builtin_prefetch(static_cast<const char *>(block) + distance + at, 0, 3);
+}
+
 // Keeps the compiler from gathering a block's fetches at its start, where such a burst holds up the loads.
 inline void finish_here(Floats &value) { asm volatile("" : "+v"(value)); }
 
